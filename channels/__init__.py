@@ -1,0 +1,1 @@
+"""Getting events to the subscribers on this node, in order."""

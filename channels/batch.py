@@ -1,0 +1,55 @@
+"""The events that are due to some subscriptions. All that are due the same ones share one batch."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from operator import attrgetter
+
+from ..store.log import Event
+from .routing import CONTROLS
+
+_by_seq = attrgetter("seq")
+
+
+class Batch:
+    def __init__(self, events: tuple[Event, ...]) -> None:
+        self.events = events
+        self.has_control = any(event.type in CONTROLS for event in events)
+        # The bytes for a socket, by channel and format: made once, and written to every such socket.
+        self.frames: dict[Hashable, bytes] = {}
+
+    def part(self, events: tuple[Event, ...]) -> "Batch":
+        """Viewers who are shown the same part of a batch share that too."""
+        return self._parts[events]
+
+    @cached_property
+    def _parts(self) -> "Batches":
+        return Batches()
+
+    @cached_property
+    def authors(self) -> set[str | None]:
+        return {event.author for event in self.events}
+
+    @cached_property
+    def size_bytes(self) -> int:
+        return sum(len(event.data) for event in self.events)
+
+
+class Batches(dict[tuple[Event, ...], Batch]):
+    """The batches of one round of delivery."""
+
+    def __init__(self) -> None:
+        self._merged: dict[tuple[Batch, Batch], Batch] = {}
+
+    def __missing__(self, events: tuple[Event, ...]) -> Batch:
+        batch = self[events] = Batch(events)
+        return batch
+
+    def merge(self, one: Batch, other: Batch) -> Batch:
+        if (merged := self._merged.get((one, other))) is None:
+            merged = self._merged[one, other] = self[in_order((*one.events, *other.events))]
+        return merged
+
+
+def in_order(events: Iterable[Event]) -> tuple[Event, ...]:
+    """Oldest first, and once each, though an event may have come by several routes."""
+    return tuple(sorted(set(events), key=_by_seq))

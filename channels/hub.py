@@ -1,0 +1,81 @@
+"""Hands routed events to the subscriptions on this node, one round at a time."""
+
+import asyncio
+import heapq
+import itertools
+import time
+from collections.abc import Iterable
+from typing import Protocol
+
+from ..protocol.position import Position
+from .batch import Batch, Batches
+from .routing import Delivery
+
+# Between slices of a round the loop takes requests, whose events make up the next round.
+_SLICE_SECONDS = 0.003
+_MEMBERS_BETWEEN_LOOKS = 64
+
+
+class Member(Protocol):
+    due: Batch | None
+
+    def flush(self) -> None:
+        """Sends `due` and clears it, or keeps it to send after catching up."""
+
+
+class Hub:
+    def __init__(self, position: Position) -> None:
+        # Every event through here has been sent to its members, or is in their `due`.
+        self.position = position
+        # Where the current round began: a live member that has something due is complete through here.
+        self.previous = position
+        self._members: dict[str, set[Member]] = {}
+        self._waiters: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._tie_breaker = itertools.count()
+
+    def join(self, member: Member, routes: Iterable[str]) -> None:
+        """The member gets every event on these routes after `position`."""
+        for route in routes:
+            self._members.setdefault(route, set()).add(member)
+
+    def leave(self, member: Member, routes: Iterable[str]) -> None:
+        member.due = None
+        for route in routes:
+            members = self._members[route]
+            members.discard(member)
+            if not members:
+                del self._members[route]
+
+    async def reach(self, seq: int) -> None:
+        if self.position.seq < seq:
+            reached = asyncio.get_running_loop().create_future()
+            heapq.heappush(self._waiters, (seq, next(self._tie_breaker), reached))
+            await reached
+
+    async def deliver(self, deliveries: Iterable[Delivery], through: Position) -> None:
+        """One round. What arrives while it lasts goes out together in the next: no timer batches."""
+        touched = self._dispatch(deliveries)
+        self.previous, self.position = self.position, through
+        while self._waiters and self._waiters[0][0] <= through.seq:
+            if not (reached := heapq.heappop(self._waiters)[2]).cancelled():
+                reached.set_result(None)
+
+        pause_at = time.monotonic() + _SLICE_SECONDS
+        for start in range(0, len(touched), _MEMBERS_BETWEEN_LOOKS):
+            for member in touched[start : start + _MEMBERS_BETWEEN_LOOKS]:
+                member.flush()
+            if time.monotonic() > pause_at:
+                await asyncio.sleep(0)
+                pause_at = time.monotonic() + _SLICE_SECONDS
+
+    def _dispatch(self, deliveries: Iterable[Delivery]) -> list[Member]:
+        batches = Batches()
+        touched: dict[Member, None] = {}
+        for events, routes in deliveries:
+            if listening := [members for route in routes if (members := self._members.get(route))]:
+                batch = batches[events]
+                for members in listening:
+                    touched.update(dict.fromkeys(members))
+                    for member in members:
+                        member.due = batch if member.due is None else batches.merge(member.due, batch)
+        return list(touched)

@@ -1,0 +1,1 @@
+"""The rules, over SQL. A write changes rows and logs an event; nothing here sends."""

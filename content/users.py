@@ -1,0 +1,67 @@
+"""Profiles. A user exists from first mention, so any id has one, if only a blank one."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, select
+
+from ..protocol.models import Author, ProfileChange, User
+from ..protocol.names import user_source
+from ..store.dialects import among, upsert
+from ..store.tables import users
+from ..store.transaction import Transaction
+from ..store.writer import one_by_one
+from . import celebrities
+from .visibility import load_viewer
+
+_USERS = select(*(users.c[name] for name in User.__struct_fields__)).where(among("users", users.c.id))
+
+
+class ProfileUpdate(NamedTuple):
+    user: str
+    change: ProfileChange
+
+
+def load(connection: Connection, ids: Collection[str]) -> dict[str, User]:
+    stored = {row.id: User(*row) for row in connection.execute(_USERS, {"users": list(ids)}).all()}
+    return {user: stored.get(user) or User(user) for user in ids}
+
+
+def read(connection: Connection, viewer: str | None, user: str) -> User:
+    load_viewer(connection, viewer).require(user)
+    return load(connection, [user])[user]
+
+
+def as_author(user: User) -> Author:
+    return Author(user.id, user.name, user.avatar)
+
+
+@one_by_one
+def update_profile(transaction: Transaction, request: ProfileUpdate) -> User:
+    connection, user = transaction.connection, request.user
+    before = load(connection, [user])[user]
+    changes = msgspec.to_builtins(request.change)
+    after = msgspec.structs.replace(before, **changes)
+    if after != before:
+        statement = upsert(connection, users).values(id=user, **changes)
+        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=changes))
+
+    # Pages that people hold show the name and avatar beside each post.
+    if as_author(after) != as_author(before):
+        pushed = not celebrities.settle(transaction, [user])
+        data = msgspec.json.encode(as_author(after))
+        transaction.log("user.updated", [user_source(user)], data, author=user, pushed=pushed)
+    return after
+
+
+def add_to_counts(connection: Connection, followers: Counter[str], following: Counter[str]) -> None:
+    rows = [
+        {"id": user, "followers": followers[user], "following": following[user]}
+        for user in followers.keys() | following.keys()
+    ]
+    if rows:
+        statement = upsert(connection, users)
+        sums = {name: users.c[name] + statement.excluded[name] for name in ("followers", "following")}
+        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=sums), rows)

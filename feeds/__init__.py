@@ -1,0 +1,1 @@
+"""Reading: pages of what a caller may see."""

@@ -1,0 +1,1 @@
+"""The wire: names, shapes, encodings and errors. Nothing here does I/O."""

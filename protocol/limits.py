@@ -1,0 +1,19 @@
+"""The stated limits. Each is set above real use; docs/api.md lists them for users."""
+
+REQUEST_BYTES = 256 * 1024
+COMMAND_BYTES = 64 * 1024
+# Far below the 254 levels that orjson can write, so whatever is accepted can be sent.
+JSON_DEPTH = 64
+
+# Two names fit in one PostgreSQL index entry, even at four bytes a character.
+NAME_CHARS = 255
+TITLE_CHARS = 300
+BODY_CHARS = 40_000
+BIO_CHARS = 2_000
+URL_CHARS = 2_048
+TAG_CHARS = 50
+TAGS = 20
+MEDIA = 20
+
+PAGE_ITEMS = 100
+SUBSCRIPTIONS = 1_000

@@ -1,0 +1,54 @@
+"""The aiohttp application: every route, and one shape for every error."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from ...protocol import limits
+from ...protocol.errors import Refusal
+from . import channels, health, openapi, posts, relations, site, users
+from .call import Services
+from .routes import Route, json_response, refused
+
+logger = logging.getLogger(__name__)
+
+ROUTES = [*channels.routes, *posts.routes, *users.routes, *relations.routes, *health.routes]
+
+
+def make_app(node: Services) -> web.Application:
+    app = web.Application(client_max_size=limits.REQUEST_BYTES, middlewares=[_errors_as_json])
+    for route in ROUTES:
+        app.router.add_route(route.method, route.pattern, partial(Route.respond, route, node))
+
+    async def describe(_: web.Request) -> web.Response:
+        return json_response(description(), 200)
+
+    description = cache(partial(openapi.describe, ROUTES))
+    app.router.add_get("/openapi.json", describe)
+    site.add_routes(app)
+    return app
+
+
+@web.middleware
+async def _errors_as_json(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refusal as refusal:
+        return refused(refusal)
+    except web.HTTPMethodNotAllowed as error:
+        allowed = error.headers["Allow"]
+        response = refused(Refusal("method_not_allowed", f"this route takes {allowed}, not {request.method}"))
+        response.headers["Allow"] = allowed
+        return response
+    except web.HTTPNotFound:
+        return refused(Refusal("not_found", f"there is no route {request.path[:100]!r}: see /openapi.json"))
+    except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
+        return refused(Refusal("invalid_request", "the request's body is cut short or badly encoded"))
+    except Exception:
+        logger.exception("%s %s failed", request.method, request.path)
+        return refused(Refusal("internal", "internal error: the server's log has the cause"))

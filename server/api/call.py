@@ -1,0 +1,53 @@
+"""What a route's handler is given, and what it may give back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from aiohttp import web
+
+from ...content.idempotency import mark_of
+from ...feeds.pages import Pages
+from ...protocol import limits
+from ...protocol.errors import Refusal
+from ...sessions.access.caller import Caller
+from ...sessions.access.tokens import Tokens
+from ...sessions.registry import Registry
+from ...store.database import Database
+from ...store.transaction import RequestMark
+from ...store.writer import Writer
+from ..settings import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    clock: Callable[[], float]
+    database: Database
+    writer: Writer
+    tokens: Tokens
+    pages: Pages
+    registry: Registry
+
+
+class Call(NamedTuple):
+    node: Services
+    caller: Caller
+    request: web.Request
+    content: bytes
+
+    def idempotency_mark(self) -> RequestMark | None:
+        if (key := self.request.headers.get("Idempotency-Key")) is None:
+            return None
+        if not 0 < len(key) <= limits.NAME_CHARS:
+            raise Refusal("invalid_request", f"Idempotency-Key must have 1 to {limits.NAME_CHARS} characters")
+        return mark_of(self.caller.require_user(), key, self.request.path, self.content)
+
+
+class Encoded(NamedTuple, Generic[T]):
+    """An answer of type T that is already JSON."""
+
+    json: bytes
+    status: int

@@ -1,0 +1,132 @@
+"""Typed routes. A handler's signature says how a request is checked, and how it is described.
+
+After `call`, a parameter named `body` or `query` is decoded from that part of the request, and any
+other is a part of the path.
+"""
+
+import codecs
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeVar, get_type_hints
+
+import msgspec
+from aiohttp import web
+
+from ...protocol import limits
+from ...protocol.claims import Ability
+from ...protocol.codec import JSON, invalid
+from ...protocol.errors import Refusal
+from ...protocol.models import Name
+from ...sessions.access.caller import SIGNED_OUT, Caller
+from .call import Call, Encoded, Services
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
+
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Callable[..., Awaitable[Any]]
+    # What the token must allow. None for a route that takes no token.
+    needs: Ability | Literal["token"] | None
+    status: int
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        return get_type_hints(self.handler, include_extras=True)
+
+    @cached_property
+    def path_names(self) -> list[str]:
+        return re.findall(r"{(\w+)}", self.path)
+
+    @property
+    def pattern(self) -> str:
+        # aiohttp's default would refuse the braces that an id may hold.
+        return re.sub(r"{(\w+)}", r"{\1:[^/]+}", self.path)
+
+    async def respond(self, node: Services, request: web.Request) -> web.StreamResponse:
+        caller = self._caller(node, request)
+        arguments = {
+            name: _convert(request.match_info[name], self.types[name], name) for name in self.path_names
+        }
+        if "query" in self.types:
+            arguments["query"] = _convert(dict(request.query), self.types["query"], "the query")
+        content = b""
+        if "body" in self.types:
+            content = await _read(request)
+            arguments["body"] = self._body(content)
+
+        result = await self.handler(Call(node, caller, request, content), **arguments)
+        if isinstance(result, Encoded):
+            return json_response(result.json, result.status)
+        if isinstance(result, web.StreamResponse):
+            return result
+        return web.Response(status=204) if result is None else json_response(_encode(result), self.status)
+
+    def _caller(self, node: Services, request: web.Request) -> Caller:
+        if self.needs is None:
+            return SIGNED_OUT
+        token = None
+        if (header := request.headers.get("Authorization")) is not None:
+            scheme, _, token = header.partition(" ")
+            if scheme.lower() != "bearer":
+                raise Refusal("invalid_token", "the Authorization header must be `Bearer` and a token")
+        caller = node.tokens.caller(token and token.strip(), remember=True)
+        if request.query_string and "as" in request.query:
+            caller = caller.acting_as(_convert(request.query["as"], Name, "as"))
+        if self.needs != "token":
+            caller.require(self.needs)
+        return caller
+
+    def _body(self, content: bytes) -> Any:
+        shape = self.types["body"]
+        if content.strip():
+            # Editors on Windows put a byte order mark before the JSON that people then send with curl.
+            return JSON.decode(content.removeprefix(codecs.BOM_UTF8), shape)
+        if shape is Any:
+            raise Refusal("invalid_request", "the body must be JSON, but it is empty")
+        return JSON.decode(b"{}", shape)
+
+
+class Routes(list[Route]):
+    def __call__(
+        self, method: str, path: str, needs: Ability | Literal["token"] | None, status: int = 200
+    ) -> Callable[[Handler], Handler]:
+        def add(handler: Handler) -> Handler:
+            self.append(Route(method, path, handler, needs, status))
+            return handler
+
+        return add
+
+
+def json_response(body: bytes, status: int) -> web.Response:
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def refused(refusal: Refusal) -> web.Response:
+    response = json_response(_encode({"error": refusal.as_wire()}), refusal.status)
+    if refusal.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    elif refusal.status == 503:
+        response.headers["Retry-After"] = "1"
+    return response
+
+
+def _convert(value: Any, shape: Any, where: str) -> Any:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise invalid(error, f"{where}: ") from None
+
+
+async def _read(request: web.Request) -> bytes:
+    with suppress(web.HTTPRequestEntityTooLarge):
+        if (request.content_length or 0) <= limits.REQUEST_BYTES:
+            return await request.read()
+    raise Refusal("too_large", f"a request body may hold at most {limits.REQUEST_BYTES} bytes")

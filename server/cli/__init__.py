@@ -1,0 +1,36 @@
+"""The `feedline` command. Each subcommand imports what it needs when it runs, so that `token` starts fast."""
+
+import logging
+import sys
+
+import click
+
+from ...protocol.errors import SetupError
+from .serve import serve
+from .token import token
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="feedline")
+def feedline() -> None:
+    """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
+
+
+for command in serve, token:
+    feedline.add_command(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    try:
+        sys.exit(feedline(prog_name="feedline", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        click.echo(f"feedline: {error.format_message()}", err=True)
+        sys.exit(error.exit_code)
+    except SetupError as error:
+        sys.exit(f"feedline: {error}")
+    except click.Abort:
+        sys.exit(130)

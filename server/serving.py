@@ -1,0 +1,78 @@
+"""Puts a node on a port."""
+
+import asyncio
+import gc
+import os
+import resource
+import signal
+import socket
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager, suppress
+
+from aiohttp import web
+
+from ..protocol.errors import SetupError
+from ..sessions.link import MAX_BUFFER_BYTES
+from .api.app import make_app
+from .node import open_node
+from .settings import Settings
+
+# After a restart, every client dials at once.
+_BACKLOG = 8_192
+# Longer than the 60 seconds after which most proxies drop an idle connection themselves.
+_KEEPALIVE_SECONDS = 75
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Done before anything else, so that a taken port is reported at once."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except socket.gaierror:
+        raise SetupError(f"cannot listen on {host}: --host is not a known name or address") from None
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise SetupError(f"cannot listen on {host}:{port}: {cause}; give another --port or --host") from None
+    # Without this the kernel would queue megabytes for each client that has stopped reading.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, MAX_BUFFER_BYTES)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@asynccontextmanager
+async def serving(app: web.Application, listener: socket.socket) -> AsyncGenerator[None]:
+    runner = web.AppRunner(app, access_log=None, keepalive_timeout=_KEEPALIVE_SECONDS, shutdown_timeout=5)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def until_stopped() -> None:
+    """Readies the process for a long run, and returns at SIGINT or SIGTERM."""
+    # Each client takes a descriptor, and the usual soft limit is 1,024.
+    with suppress(ValueError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    # What start-up made is never garbage, and a request's objects mostly free themselves.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+
+    stopped = asyncio.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    await stopped.wait()
+
+
+async def serve(settings: Settings) -> None:
+    with bind(settings.host, settings.port) as listener:
+        url = url_of(listener)
+        async with open_node(settings) as services, serving(make_app(services), listener):
+            print(f"Feedline is serving at {url}", flush=True)
+            await until_stopped()

@@ -1,0 +1,33 @@
+"""What an operator can set. server/cli.py gives each a flag and an environment variable."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..protocol.errors import SetupError
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = "127.0.0.1"
+    port: int = 8080
+    data_dir: Path = Path("feedline-data")
+    database: str | None = None
+    secret: str | None = None
+    public: bool = False
+    public_url: str | None = None
+    # None leaves the value that the database holds.
+    celebrity_threshold: int | None = None
+    retention_seconds: float = 7 * 24 * 3600
+    heartbeat_seconds: float = 20
+    patience_seconds: float = 60
+
+    @property
+    def database_place(self) -> Path | str:
+        """A SQLite file, or a PostgreSQL URL."""
+        if self.database is None:
+            return self.data_dir / "feedline.db"
+        if self.database.startswith("sqlite:///"):
+            return Path(self.database.removeprefix("sqlite:///"))
+        if self.database.startswith(("postgresql://", "postgres://")):
+            return self.database
+        raise SetupError("--database must be a postgresql:// URL, or sqlite:/// and a path")

@@ -1,0 +1,1 @@
+"""A caller: who it is, and its connection."""

@@ -1,0 +1,89 @@
+"""What a token's holder may do."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from ...protocol.claims import Ability, Claims, words
+from ...protocol.errors import Refusal
+from ...protocol.names import Channel
+
+
+class Grants(NamedTuple):
+    scopes: frozenset[str]
+    # None if the token does not narrow them.
+    abilities: frozenset[str] | None
+    channels: tuple[str, ...]
+
+
+@lru_cache(maxsize=1_024)
+def _shared(grants: Grants) -> Grants:
+    """Most tokens of a site grant the same, and a copy for each socket would be a third of its memory."""
+    return grants
+
+
+class Caller(NamedTuple):
+    # None if signed out.
+    user: str | None
+    grants: Grants
+    expires_at: float = math.inf
+    # Whether this is the backend, acting for `user`.
+    delegated: bool = False
+
+    @classmethod
+    def of(cls, claims: Claims) -> Self:
+        abilities = None if claims.can is None else frozenset(words(claims.can))
+        grants = Grants(frozenset(words(claims.scope)), abilities, tuple(claims.channels))
+        return cls(claims.sub, _shared(grants), claims.exp)
+
+    @property
+    def is_backend(self) -> bool:
+        return "backend" in self.grants.scopes
+
+    @property
+    def is_moderator(self) -> bool:
+        return self.is_backend and not self.delegated
+
+    @property
+    def viewer(self) -> str | None:
+        """Whose blocks apply. Nobody can hide from the backend by blocking its name."""
+        return None if self.is_moderator else self.user
+
+    def acting_as(self, user: str | None) -> Self:
+        if user is None:
+            return self
+        self.require_backend("act for another user")
+        return self._replace(user=user, delegated=True)
+
+    def require_user(self) -> str:
+        if self.user is None:
+            raise Refusal("unauthorized", "this needs a token")
+        return self.user
+
+    def require(self, ability: Ability) -> None:
+        if self.grants.abilities is not None and ability not in self.grants.abilities:
+            self.require_user()
+            raise Refusal("forbidden", f"the token's `can` claim does not include `{ability}`")
+
+    def require_backend(self, action: str) -> None:
+        if not self.is_backend:
+            self.require_user()
+            raise Refusal("forbidden", f"only a token with the `backend` scope may {action}")
+
+    def require_channel(self, channel: Channel) -> None:
+        self.require("read")
+        if channel.kind == "home":
+            self.require_user()
+        elif channel.kind == "all":
+            self.require_backend("subscribe to `all`")
+        elif channel.kind == "app" and not self.is_backend:
+            self.require_user()
+            if not any(_matches(pattern, channel.name) for pattern in self.grants.channels):
+                raise Refusal("forbidden", f"the token's `channels` claim does not include {channel.name!r}")
+
+
+SIGNED_OUT = Caller(None, Grants(frozenset(), frozenset({"read"}), ()))
+
+
+def _matches(pattern: str, name: str) -> bool:
+    return name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern

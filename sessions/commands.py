@@ -1,0 +1,70 @@
+"""Carries out the commands of a socket, in order."""
+
+from contextlib import suppress
+
+from ..protocol import messages
+from ..protocol.errors import CloseCode, Refusal
+from ..protocol.messages import Command, CommandId, Hello, Numbered, Subscribe, Unsubscribe
+from ..protocol.names import Channel
+from .session import Session, admit
+
+
+async def execute(session: Session, raw: bytes, binary: bool) -> None:
+    codec = session.link.format.codec
+    try:
+        if binary != codec.binary:
+            kind = "binary" if codec.binary else "text"
+            raise Refusal(
+                "invalid_request", f"with the {codec.subprotocol} subprotocol, send {kind} messages"
+            )
+        command: Command = codec.decode(raw, Command)
+    except Refusal as refusal:
+        command_id: CommandId = None
+        with suppress(Refusal):
+            command_id = codec.decode(raw, Numbered).id
+        return session.link.send(messages.refusal(command_id, refusal))
+
+    try:
+        match command:
+            case Hello():
+                _hello(session, command)
+            case Subscribe():
+                await _subscribe(session, command)
+            case Unsubscribe():
+                _unsubscribe(session, command)
+    except Refusal as refusal:
+        session.link.send(messages.refusal(command.id, refusal))
+        # The commands sent behind a first `hello` counted on it. A failed refresh leaves the old token.
+        if isinstance(command, Hello) and not (session.caller and session.caller.user):
+            expired = refusal.code == "token_expired"
+            session.link.close(
+                CloseCode.TOKEN_EXPIRED if expired else CloseCode.TOKEN_INVALID, refusal.message
+            )
+
+
+def _hello(session: Session, command: Hello) -> None:
+    caller = session.host.tokens.caller(command.token).acting_as(command.acting_as)
+    known = session.caller
+    # Its subscriptions were made, and are filtered, for the one user.
+    if (
+        known
+        and (known.user, known.viewer) != (caller.user, caller.viewer)
+        and (known.user or session.subscribed)
+    ):
+        raise Refusal("forbidden", "a socket belongs to one user: open another for this token")
+    session.link.send(messages.reply(command.id))
+    session.sign_in(caller)
+
+
+async def _subscribe(session: Session, command: Subscribe) -> None:
+    if (caller := session.caller) is None:
+        raise Refusal("unauthorized", "send `hello` with a token first")
+    session.subscribe(
+        command.id, caller, await admit(session.host.streams, caller, command.names(), command.since)
+    )
+
+
+def _unsubscribe(session: Session, command: Unsubscribe) -> None:
+    for channel in [Channel.parse(name) for name in command.names()]:
+        session.unsubscribe(channel.name)
+    session.link.send(messages.reply(command.id))

@@ -1,0 +1,62 @@
+"""All the sessions of a node: opening them, keeping their time, and closing them."""
+
+import asyncio
+import time
+from typing import Any
+
+from aiohttp import web
+
+from ..protocol import limits
+from ..protocol.errors import CloseCode
+from . import commands, handshake, sse
+from .access.caller import SIGNED_OUT, Caller
+from .link import Link
+from .session import Host, Session, admit
+from .takeover import AlreadyAnswered, take_over
+from .websocket import WebSocket
+
+_TICKS_A_TURN = 256
+
+
+class Registry:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def __len__(self) -> int:
+        return len(self._host.sessions)
+
+    def open_socket(self, request: web.Request) -> web.StreamResponse:
+        headers, format = handshake.negotiate(request.headers)
+        link = WebSocket(format, commands.execute, limits.COMMAND_BYTES)
+        session = self._open(request, "101 Switching Protocols", headers, link)
+        if self._host.tokens.public:
+            session.sign_in(SIGNED_OUT)
+        return AlreadyAnswered()
+
+    async def open_event_stream(
+        self, request: web.Request, caller: Caller, channel: str, since: str | None
+    ) -> web.StreamResponse:
+        admission = await admit(self._host.streams, caller, [channel], since)
+        session = self._open(request, "200 OK", sse.HEADERS, sse.EventStream())
+        session.sign_in(caller)
+        session.subscribe(None, caller, admission)
+        return AlreadyAnswered()
+
+    def _open(self, request: web.Request, status: str, headers: dict[str, str], link: Link[Any]) -> Session:
+        take_over(request, status, headers, link)
+        return Session(self._host, link)
+
+    async def keep_time(self) -> None:
+        """One sweep serves every session's heartbeat and deadlines, in place of a timer for each."""
+        while True:
+            await asyncio.sleep(min(0.5, self._host.heartbeat_seconds / 4))
+            now = time.monotonic()
+            for count, session in enumerate([s for s in self._host.sessions if s.tick_at <= now], 1):
+                if session.link.open:
+                    session.tick(now)
+                if count % _TICKS_A_TURN == 0:
+                    await asyncio.sleep(0)
+
+    def close_all(self, reason: str) -> None:
+        for session in list(self._host.sessions):
+            session.link.close(CloseCode.RECONNECT, reason)

@@ -1,0 +1,166 @@
+"""One client's subscriptions, over any kind of link."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..channels.streams import Start, Streams
+from ..protocol import limits, messages
+from ..protocol.errors import CloseCode, Refusal
+from ..protocol.messages import CommandId
+from ..protocol.names import Channel
+from ..protocol.position import Position
+from ..store.database import Unavailable
+from .access.caller import Caller
+from .access.tokens import Tokens
+from .link import Link
+from .subscription import Subscription
+
+logger = logging.getLogger(__name__)
+
+_HELLO_SECONDS = 10
+_RETRY_SECONDS = 0.5
+
+
+@dataclass
+class Host:
+    """What all the sessions of a node share."""
+
+    streams: Streams
+    tokens: Tokens
+    heartbeat_seconds: float
+    # How long a peer may read nothing. A silent one is pinged after this long, and dropped after twice it.
+    patience_seconds: float
+    sessions: set["Session"] = field(default_factory=set["Session"])
+
+
+class Admission(NamedTuple):
+    channels: list[Channel]
+    start: Start
+    resuming: bool
+
+
+async def admit(streams: Streams, caller: Caller, names: Sequence[str], since: str | None) -> Admission:
+    """Checks a subscribe, which is refused whole if any part of it is."""
+    channels = [Channel.parse(name) for name in names]
+    for channel in channels:
+        caller.require_channel(channel)
+    position = None if since is None else Position.parse(since)
+    await streams.require_visible(caller.viewer, channels)
+    return Admission(channels, await streams.start(position), since is not None)
+
+
+class Session:
+    __slots__ = ("_behind", "_catching_up", "_subscriptions", "caller", "host", "link", "tick_at")
+
+    def __init__(self, host: Host, link: Link["Session"]) -> None:
+        self.host = host
+        self.link = link
+        self.caller: Caller | None = None
+        self.tick_at = time.monotonic() + _HELLO_SECONDS
+        self._subscriptions: dict[str, Subscription] = {}
+        self._behind: deque[Subscription] | None = None
+        self._catching_up: asyncio.Task[None] | None = None
+        link.owner = self
+        host.sessions.add(self)
+
+    @property
+    def subscribed(self) -> bool:
+        return bool(self._subscriptions)
+
+    def sign_in(self, caller: Caller) -> None:
+        """A fresh token may grant less than the one before."""
+        self.caller = caller
+        wait = min(self.host.heartbeat_seconds, caller.expires_at - time.time())
+        self.tick_at = min(self.tick_at, time.monotonic() + wait)
+        for subscription in list(self._subscriptions.values()):
+            try:
+                caller.require_channel(subscription.channel)
+            except Refusal as cause:
+                self._dismiss(subscription, cause)
+
+    def subscribe(self, command_id: CommandId, caller: Caller, admission: Admission) -> None:
+        if not self.link.open:
+            return
+        channels, (start, reset), resuming = admission
+        new = sum(channel.name not in self._subscriptions for channel in channels)
+        if len(self._subscriptions) + new > limits.SUBSCRIPTIONS:
+            raise Refusal("too_many", f"a connection may hold at most {limits.SUBSCRIPTIONS} subscriptions")
+
+        earliest = start
+        for channel in channels:
+            # Without a `since`, starting again would skip what the old subscription has yet to send.
+            if not resuming and (kept := self._subscriptions.get(channel.name)):
+                earliest = min(earliest, kept.complete_through)
+                continue
+            self.unsubscribe(channel.name)
+            user = caller.user if channel.kind == "home" else caller.viewer
+            subscription = Subscription(self.link, self.host.streams, channel, user, start)
+            self._subscriptions[channel.name] = subscription
+            self.fell_behind(subscription)
+
+        resets = [messages.reset(channel.name, start) for channel in channels if reset]
+        self.link.send(messages.reply(command_id, earliest), *resets)
+
+    def unsubscribe(self, name: str) -> None:
+        if subscription := self._subscriptions.pop(name, None):
+            subscription.end()
+
+    def fell_behind(self, subscription: Subscription) -> None:
+        if self._behind is None:
+            self._behind = deque()
+            self._catching_up = asyncio.create_task(self._catch_up(self._behind), name="catch up")
+        self._behind.append(subscription)
+
+    async def _catch_up(self, behind: deque[Subscription]) -> None:
+        """Subscriptions take turns, so a long backlog on one channel holds up no other."""
+        while behind:
+            await self.link.writable()
+            subscription = behind.popleft()
+            try:
+                await subscription.catch_up()
+            except Unavailable:
+                await asyncio.sleep(_RETRY_SECONDS)
+            except Refusal as cause:
+                self._dismiss(subscription, cause)
+            except Exception:
+                logger.exception("a subscription failed to catch up")
+                self.link.close(CloseCode.INTERNAL_ERROR, "internal error")
+            if not (subscription.live or subscription.ended):
+                behind.append(subscription)
+            if behind:
+                await asyncio.sleep(0)
+        self._behind = self._catching_up = None
+
+    def _dismiss(self, subscription: Subscription, cause: Refusal) -> None:
+        if subscription.ended:
+            return
+        self.unsubscribe(subscription.channel.name)
+        self.link.send(messages.unsubscribed(subscription.channel.name, cause))
+        if not self.link.takes_commands:
+            self.link.close(CloseCode.UNSUBSCRIBED, cause.message)
+
+    def tick(self, now: float) -> None:
+        """Called once `tick_at` has passed."""
+        if self.caller is None:
+            return self.link.close(CloseCode.NO_HELLO, "no `hello` came")
+        if (remaining := self.caller.expires_at - time.time()) <= 0:
+            return self.link.close(CloseCode.TOKEN_EXPIRED, "the token has expired")
+
+        self.tick_at = now + min(self.host.heartbeat_seconds, remaining)
+        if not self.link.paused:
+            # One position is true for all subscriptions only if they all stand at it.
+            positions = {subscription.complete_through for subscription in self._subscriptions.values()}
+            self.link.send(messages.heartbeat(positions.pop() if len(positions) == 1 else None))
+        self.link.check(now, self.host.patience_seconds)
+
+    def end(self) -> None:
+        self.host.sessions.discard(self)
+        for name in list(self._subscriptions):
+            self.unsubscribe(name)
+        if self._behind:
+            self._behind.clear()

@@ -1,0 +1,165 @@
+"""One channel on one connection. It holds a position, not a queue.
+
+It is either live, and sent each round's batch by the hub, or behind, and reading the log. Resuming,
+a full buffer and a change of follows all put it behind, and one path brings it back.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..channels.batch import Batch
+from ..channels.replay import FIRST_WINDOW
+from ..channels.routing import CONTROLS
+from ..channels.streams import Streams
+from ..channels.views import View
+from ..protocol import messages
+from ..protocol.names import Channel
+from ..protocol.position import Position
+from ..store.log import Event
+from .flush import Shape, frame_of
+from .link import Link
+
+# Live events are set aside while the last of the log is read. Past this, they too are left to the log.
+_MAX_SET_ASIDE_BYTES = 2 << 20
+
+
+class Subscriber(Protocol):
+    def fell_behind(self, subscription: "Subscription") -> None: ...
+
+
+@dataclass(slots=True)
+class _Behind:
+    # Complete through here.
+    position: Position
+    # Where it joined the hub, which sets aside all that follows.
+    goal: Position
+    # The view reflects the control events through here.
+    known_through: int = 0
+    window: int = FIRST_WINDOW
+
+
+class Subscription:
+    __slots__ = (
+        "_behind",
+        "_link",
+        "_plain",
+        "_shape",
+        "_streams",
+        "_user",
+        "_view",
+        "channel",
+        "due",
+        "ended",
+    )
+
+    def __init__(
+        self, link: Link[Any], streams: Streams, channel: Channel, user: str | None, position: Position
+    ) -> None:
+        self.channel = channel
+        self.due: Batch | None = None
+        self.ended = False
+        self._link = link
+        self._streams = streams
+        self._user = user
+        self._shape = Shape(channel.name, link.format)
+        # None while it is not in the hub.
+        self._view: View | None = None
+        self._behind: _Behind | None = _Behind(position, position)
+        # Live, with nobody hidden: a batch can be sent as it is.
+        self._plain = False
+
+    @property
+    def live(self) -> bool:
+        return self._behind is None
+
+    @property
+    def complete_through(self) -> Position:
+        if self._behind:
+            return self._behind.position
+        return self._streams.hub.position if self.due is None else self._streams.hub.previous
+
+    def flush(self) -> None:
+        batch, link = self.due, self._link
+        if batch is None:
+            return
+        if self._plain and not (link.paused or batch.has_control):
+            self.due = None
+            link.write(batch.frames.get(self._shape) or frame_of(batch, self._shape))
+        elif self._behind:
+            if link.paused or batch.size_bytes > _MAX_SET_ASIDE_BYTES:
+                self._leave()
+        elif link.paused or batch.has_control:
+            position = self.complete_through
+            self._leave()
+            self._behind = _Behind(position, position)
+            subscriber: Subscriber = link.owner
+            subscriber.fell_behind(self)
+        elif self._view:
+            self.due = None
+            self._send(batch, self._view)
+
+    def end(self) -> None:
+        self.ended = True
+        self._leave()
+
+    async def catch_up(self) -> None:
+        """One step toward being live, which sends one chunk at most. Refuses if the channel is now hidden."""
+        behind = self._behind
+        if behind is None or self.ended or not (view := self._view or await self._join(behind)):
+            return
+        if behind.position != behind.goal:
+            await self._replay(behind, view)
+
+        if self._link.paused or (self.due and self.due.has_control):
+            self._leave()
+        if self._view and behind.position == behind.goal:
+            self._behind, self._plain = None, not view.viewer.hidden
+            self.flush()
+
+    async def _join(self, behind: _Behind) -> View | None:
+        hub = self._streams.hub
+        behind.known_through = max(hub.position.seq, behind.position.seq)
+        view = await self._streams.open_view(self.channel, self._user, behind.position)
+        if not self.ended:
+            hub.join(self, view.routes)
+            self._view, behind.goal = view, hub.position
+        return self._view
+
+    async def _replay(self, behind: _Behind, view: View) -> None:
+        chunk = await self._streams.replay(
+            self.channel, self._user, view, behind.position, behind.goal, behind.window
+        )
+        if self.ended:
+            return
+        if chunk is None:
+            behind.position = behind.goal
+            self._link.send(messages.reset(self.channel.name, behind.position))
+            self._leave()
+            return
+
+        events, through, behind.window = chunk
+        if len(known := _until_news(events, behind.known_through)) < len(events):
+            through = known[-1].position if known else behind.position
+            self._leave()
+        behind.position = through
+        self._send(Batch(tuple(known)), view)
+
+    def _send(self, batch: Batch, view: View) -> None:
+        viewer = view.viewer
+        if not viewer.hidden.keys().isdisjoint(batch.authors):
+            batch = batch.part(tuple(event for event in batch.events if viewer.sees(event.author, event.seq)))
+        self._link.write(frame_of(batch, self._shape))
+
+    def _leave(self) -> None:
+        if self._view:
+            self._streams.hub.leave(self, self._view.routes)
+            self._view, self._plain = None, False
+
+
+def _until_news(events: Sequence[Event], known_through: int) -> Sequence[Event]:
+    """The events before the first control event that the view does not reflect."""
+    for index, event in enumerate(events):
+        if event.type in CONTROLS and event.seq > known_through:
+            return events[:index]
+    return events

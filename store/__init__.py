@@ -1,0 +1,1 @@
+"""Where bytes live: the database, its group commit and the event log."""

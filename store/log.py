@@ -1,0 +1,125 @@
+"""The event log: every change, in commit order, with no holes in its numbering."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import orjson
+from msgspec import Struct
+from sqlalchemy import CompoundSelect, Connection, Row, Select, bindparam, delete, func, select, update
+
+from ..protocol.messages import EventType
+from ..protocol.position import Position
+from .dialects import among
+from .tables import OPEN, event_sources, events, head, relations
+
+
+class Event(Struct, eq=False, dict=True):
+    seq: int
+    tag: int
+    type: EventType
+    sources: list[str]
+    # Whose content this is, for the rule of visibility.
+    author: str | None = None
+    # Whether it goes to each of the author's followers. If not, they listen to the author.
+    pushed: bool = False
+    # JSON. Empty if there is none, or if the item has been deleted since.
+    data: bytes = b""
+
+    @property
+    def position(self) -> Position:
+        return Position(self.seq, self.tag)
+
+    @cached_property
+    def encoded(self) -> dict[Hashable, bytes]:
+        """The event as a message, by channel and encoding, so that each is made once."""
+        return {}
+
+
+class Chunk(NamedTuple):
+    events: list[Event]
+    # Whether a limit cut it short, so that more may follow.
+    cut: bool
+
+
+EVENT_COLUMNS = [events.c[name] for name in Event.__struct_fields__]
+
+
+def event_of(row: Row[*tuple[Any, ...]]) -> Event:
+    seq, tag, kind, sources, author, pushed, data, *_ = row
+    return Event(seq, tag, kind, orjson.loads(sources), author, pushed, data)
+
+
+class Scan:
+    """Reads the events that a query of positions names, oldest first, in chunks of bounded size."""
+
+    def __init__(self, seqs: Select[Any] | CompoundSelect[Any], max_events: int, max_bytes: int) -> None:
+        self._max_events = max_events
+        self._max_bytes = max_bytes
+        wanted = seqs.order_by(seqs.selected_columns[0]).limit(max_events).subquery()
+        size = func.length(events.c.data)
+        sized = (
+            select(events.c.seq, (func.sum(size).over(order_by=events.c.seq) - size).label("bytes_before"))
+            .join(wanted, wanted.c[0] == events.c.seq)
+            .subquery()
+        )
+        self._query = (
+            select(*EVENT_COLUMNS)
+            .join(sized, sized.c.seq == events.c.seq)
+            .where(sized.c.bytes_before < max_bytes)
+            .order_by(events.c.seq)
+        )
+
+    def __call__(self, connection: Connection, **parameters: Any) -> Chunk:
+        found = [event_of(row) for row in connection.execute(self._query, parameters).all()]
+        full = len(found) == self._max_events or sum(len(event.data) for event in found) >= self._max_bytes
+        return Chunk(found, full)
+
+
+_HEAD = select(head.c.seq, head.c.tag)
+_TAGS = select(events.c.seq, events.c.tag).where(among("seqs", events.c.seq))
+_ERASE = update(events).where(among("items", events.c.item)).values(data=b"", item=None)
+_FROM = Scan(select(events.c.seq).where(events.c.seq >= bindparam("start")), 5_000, 8 << 20)
+
+
+def read_head(connection: Connection) -> Position:
+    return Position(*connection.execute(_HEAD).one())
+
+
+def held(connection: Connection, positions: Sequence[Position]) -> set[Position]:
+    """Those of `positions` that the log can go on from."""
+    rows = connection.execute(_TAGS, {"seqs": list({position.seq for position in positions})})
+    return {Position(*row) for row in rows}
+
+
+def read_after(connection: Connection, position: Position) -> Chunk | None:
+    """None if `position` is gone: the database was restored, or has been pruned past it."""
+    found, cut = _FROM(connection, start=position.seq)
+    return Chunk(found[1:], cut) if found and found[0].position == position else None
+
+
+def erase(connection: Connection, items: list[int]) -> None:
+    """Takes the items' text out of the log. The rows stay, as clients may hold their positions."""
+    connection.execute(_ERASE, {"items": items})
+
+
+def prune(connection: Connection, before: int, max_events: int = 2_000) -> bool:
+    """Drops the oldest events from before that time, and tells whether more are due.
+
+    The newest of them stays, so the head is always a position that can be resumed from.
+    """
+    columns = events.c.seq, events.c.sources, events.c.created_at
+    oldest = connection.execute(select(*columns).order_by(events.c.seq).limit(max_events)).all()
+    expired = [row for row in oldest if row.created_at < before]
+    if len(expired) < 2:
+        return False
+
+    *dropped, kept = expired
+    connection.execute(delete(events).where(events.c.seq < kept.seq))
+    pairs = [{"s": source, "q": row.seq} for row in dropped for source in orjson.loads(row.sources)]
+    if pairs:
+        one = (event_sources.c.source == bindparam("s")) & (event_sources.c.seq == bindparam("q"))
+        connection.execute(delete(event_sources).where(one), pairs)
+    ended = relations.c.until < bindparam("open", OPEN, literal_execute=True)
+    connection.execute(delete(relations).where(ended, relations.c.until <= kept.seq))
+    return len(expired) == max_events

@@ -1,0 +1,36 @@
+"""Opens the database that a URL names, with its schema up to date."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from ..protocol.errors import SetupError
+from .database import Database, Unavailable
+from .migrations import migrate
+from .postgres import Postgres
+from .sqlite import Sqlite
+
+
+async def open_database(place: Path | str) -> Database:
+    """`place` is a SQLite file or a PostgreSQL URL."""
+    # A URL may hold a password, so it is not repeated.
+    name = place if isinstance(place, Path) else "the PostgreSQL database"
+    try:
+        database = Sqlite(place) if isinstance(place, Path) else Postgres(place)
+        try:
+            await database.write(migrate)
+        except BaseException:
+            await database.close()
+            raise
+    except Unavailable as error:
+        raise SetupError(f"cannot open {name}: {_first_line(error.cause)}") from error
+    except DBAPIError as error:
+        raise SetupError(f"cannot open {name}: {_first_line(error.orig)}") from error
+    except (OSError, sqlite3.Error) as error:
+        raise SetupError(f"cannot open {name}: {_first_line(error)}") from error
+    return database
+
+
+def _first_line(cause: object) -> str:
+    return str(cause).partition("\n")[0] or "it did not answer"

@@ -1,0 +1,84 @@
+"""The shared database, through asyncpg."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import asynccontextmanager
+from typing import Any, Concatenate
+
+import asyncpg
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from .database import P, T, Unavailable
+
+_SETTINGS = {
+    "application_name": "feedline",
+    # A node that freezes in mid-commit holds the head of the log, and so all writers, for this long.
+    "idle_in_transaction_session_timeout": "4s",
+    "lock_timeout": "10s",
+    # Our queries are short; compiling one takes longer than running it.
+    "jit": "off",
+}
+# Connection faults, lost transactions, exhausted resources, lock timeouts, shutdowns, I/O errors.
+_PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
+_CONNECT_SECONDS = 5
+_STATEMENT_SECONDS = 30
+
+
+class Postgres:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._readers = self._engine(pool_size=8, isolation_level="AUTOCOMMIT")
+        # A restart of the server must not fail the first write after it.
+        self._writers = self._engine(pool_size=4, pool_pre_ping=True)
+
+    def _engine(self, **options: Any) -> AsyncEngine:
+        return create_async_engine(
+            "postgresql+asyncpg://",
+            async_creator=self._connect,
+            max_overflow=0,
+            pool_timeout=_STATEMENT_SECONDS,
+            # Parameters hold users' text, which does not belong in an error log.
+            hide_parameters=True,
+            **options,
+        )
+
+    async def _connect(self) -> Any:
+        # asyncpg reads the URL itself, so libpq's options, such as sslmode, work.
+        try:
+            return await asyncpg.connect(
+                self._url,
+                server_settings=_SETTINGS,
+                timeout=_CONNECT_SECONDS,
+                command_timeout=_STATEMENT_SECONDS,
+            )
+        except (asyncpg.PostgresError, asyncpg.InterfaceError, ValueError) as error:
+            raise Unavailable(error) from error
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        async with _failures_as_unavailable(), self._readers.connect() as connection:
+            return await connection.run_sync(query, *args, **kwargs)
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        async with _failures_as_unavailable(), self._writers.begin() as connection:
+            return await connection.run_sync(work)
+
+    async def close(self) -> None:
+        await asyncio.gather(self._readers.dispose(), self._writers.dispose())
+
+
+@asynccontextmanager
+async def _failures_as_unavailable() -> AsyncGenerator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        state: str = getattr(error.orig, "sqlstate", None) or ""
+        if error.connection_invalidated or state.startswith(_PASSING_STATES):
+            raise Unavailable(error.orig) from error
+        raise
+    except (OSError, PoolTimeout, asyncpg.InternalClientError) as error:
+        raise Unavailable(error) from error

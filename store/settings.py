@@ -1,0 +1,13 @@
+"""Settings that live in the database, so that all nodes agree on them."""
+
+from sqlalchemy import Connection, select, update
+
+from .tables import head
+
+
+def cursor_key(connection: Connection) -> bytes:
+    return connection.execute(select(head.c.cursor_key)).scalar_one()
+
+
+def set_celebrity_threshold(connection: Connection, followers: int) -> None:
+    connection.execute(update(head).values(celebrity_threshold=followers))

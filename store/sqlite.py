@@ -1,0 +1,97 @@
+"""The embedded database.
+
+Statements run on the event loop. They take microseconds, and in a thread each row would wait for
+the GIL behind a busy flush. Only the two real waits, for the write lock and for the disk, are
+handed to a thread.
+"""
+
+import asyncio
+import fcntl
+import sqlite3
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Concatenate
+
+from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy.exc import OperationalError
+
+from .database import P, T, Unavailable
+
+_PRAGMAS = (
+    "journal_mode = WAL",
+    # NORMAL can lose acknowledged commits when the power fails.
+    "synchronous = FULL",
+    # Deleted text is overwritten, not left in free pages.
+    "secure_delete = ON",
+    "cache_size = -32000",
+    "journal_size_limit = 67108864",
+)
+
+
+class Sqlite:
+    def __init__(self, path: Path) -> None:
+        path.touch(mode=0o600)
+        self._engine = create_engine(URL.create("sqlite", database=str(path)), isolation_level="AUTOCOMMIT")
+        self._one_write_at_a_time = asyncio.Lock()
+        # Before 3.51.3, two connections that write or checkpoint at once can corrupt a WAL database.
+        # This lock keeps a server and an import apart for the whole commit, checkpoint included.
+        self._turn = path.with_name(path.name + ".write-lock").open("a")
+        fcntl.flock(self._turn, fcntl.LOCK_EX)
+        try:
+            self._writer, self._reader = self._connect(), self._connect()
+        finally:
+            fcntl.flock(self._turn, fcntl.LOCK_UN)
+
+    def _connect(self) -> Connection:
+        connection = self._engine.connect()
+        for pragma in _PRAGMAS:
+            connection.exec_driver_sql(f"PRAGMA {pragma}")
+        return connection
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with _failures_as_unavailable():
+            return query(self._reader, *args, **kwargs)
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        # A thread cannot be cancelled, so a write that has begun is left to finish.
+        return await asyncio.shield(self._write(work))
+
+    async def _write(self, work: Callable[[Connection], T]) -> T:
+        async with self._one_write_at_a_time:
+            await self._wait_for_turn()
+            driver = self._writer.connection
+            try:
+                with _failures_as_unavailable():
+                    self._writer.exec_driver_sql("BEGIN IMMEDIATE")
+                    result = work(self._writer)
+                    await asyncio.to_thread(driver.commit)
+                    return result
+            finally:
+                driver.rollback()
+                fcntl.flock(self._turn, fcntl.LOCK_UN)
+
+    async def _wait_for_turn(self) -> None:
+        try:
+            fcntl.flock(self._turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            await asyncio.to_thread(fcntl.flock, self._turn, fcntl.LOCK_EX)
+
+    async def close(self) -> None:
+        async with self._one_write_at_a_time:
+            self._reader.close()
+            self._writer.close()
+            self._engine.dispose()
+            self._turn.close()
+
+
+@contextmanager
+def _failures_as_unavailable() -> Generator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        raise Unavailable(error.orig) from error
+    except sqlite3.OperationalError as error:
+        raise Unavailable(error) from error

@@ -1,0 +1,102 @@
+"""A transaction that holds the head of the log."""
+
+import secrets
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import Connection, insert, select, update
+
+from ..protocol.messages import EventType
+from .log import Event
+from .tables import event_sources, events, head
+
+_LOCK_HEAD = select(head.c.seq, head.c.clock, head.c.serial, head.c.celebrity_threshold).with_for_update()
+_MOVE_HEAD = update(head)
+_ADD_EVENTS = insert(events)
+_ADD_SOURCES = insert(event_sources)
+
+# An id is the millisecond of its item's creation and then this many bits of a running count,
+# so ids sort in `new` order.
+SERIAL_BITS = 21
+_SERIAL_MASK = (1 << SERIAL_BITS) - 1
+
+
+class RequestMark(NamedTuple):
+    """Digests of an Idempotency-Key with its owner, and of the request that it came with."""
+
+    key: str
+    digest: str
+
+
+class Transaction:
+    """Locks the head first, so no other write runs beside it, and rules need not think about races."""
+
+    def __init__(self, connection: Connection, wall_clock: int) -> None:
+        self.connection = connection
+        self.seq: int
+        self.celebrity_threshold: int
+        self.seq, clock, self._serial, self.celebrity_threshold = connection.execute(_LOCK_HEAD).one()
+        # Never runs backwards, whichever node's clock it is read from.
+        self._clock: int = max(clock, wall_clock)
+        self._tag = secrets.randbits(32)
+        self._first_seq = self.seq
+        self._event_rows: list[dict[str, Any]] = []
+        self._source_rows: list[dict[str, Any]] = []
+
+    def now(self) -> int:
+        self._clock += 1
+        return self._clock
+
+    def new_id(self, created_at: int) -> int:
+        self._serial += 1
+        count = self._serial & _SERIAL_MASK
+        if count == _SERIAL_MASK:
+            # The count is about to wrap, and the next id must still be the higher.
+            self._clock += 1_000
+        return (created_at // 1_000) << SERIAL_BITS | count
+
+    def log(
+        self,
+        kind: EventType,
+        sources: list[str],
+        data: bytes = b"",
+        *,
+        author: str | None = None,
+        pushed: bool = False,
+        item: int | None = None,
+        mark: RequestMark | None = None,
+    ) -> Event:
+        """Appends an event. Naming its `item` lets a deletion find and erase its data."""
+        self.seq += 1
+        self._event_rows.append(
+            {
+                "seq": self.seq,
+                "tag": self._tag,
+                "type": kind,
+                "sources": orjson.dumps(sources),
+                "author": author,
+                "pushed": pushed,
+                "data": data,
+                "item": item,
+                "request_key": mark and mark.key,
+                "request_digest": mark and mark.digest,
+                "created_at": self._clock,
+            }
+        )
+        self._source_rows += [{"source": source, "seq": self.seq} for source in sources]
+        return Event(self.seq, self._tag, kind, sources, author, pushed, data)
+
+    def flush(self) -> None:
+        """Writes the events logged so far, so that later statements see them."""
+        for statement, rows in (_ADD_EVENTS, self._event_rows), (_ADD_SOURCES, self._source_rows):
+            if rows:
+                self.connection.execute(statement, rows)
+                rows.clear()
+
+    def finish(self) -> bool:
+        """The last step before the commit. Tells whether anything was logged."""
+        self.flush()
+        if logged := self.seq > self._first_seq:
+            moved = {"seq": self.seq, "tag": self._tag, "clock": self._clock, "serial": self._serial}
+            self.connection.execute(_MOVE_HEAD, moved)
+        return logged
