@@ -1,0 +1,69 @@
+import contextlib
+import logging
+import time
+
+import pytest
+import uvloop
+from feedline.server.api.app import make_app
+from feedline.server.node import open_node
+from feedline.server.settings import Settings
+
+from .support.postgres import private_postgres
+from .support.site import SECRET, Site
+
+
+def pytest_asyncio_loop_factories():
+    return {"uvloop": uvloop.new_event_loop}
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with private_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def deployment(request):
+    """Each test that uses a site runs once for each. Parametrize `deployment` to narrow that."""
+    return request.param
+
+
+@pytest.fixture
+def backing(deployment, request):
+    """The settings that name this test's own, empty, stores."""
+    if deployment == "sqlite":
+        return {}
+    return {"database": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture
+def backing_flags(backing):
+    """The same, for a node that runs as a process."""
+    return [part for name, value in backing.items() for part in (f"--{name}", value)]
+
+
+@pytest.fixture
+async def stack():
+    async with contextlib.AsyncExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+async def start_site(aiohttp_server, backing, tmp_path, caplog):
+    """Starts the deployment in this process, with any Settings. An error in its log fails the test."""
+    async with contextlib.AsyncExitStack() as stack:
+
+        async def start(clock=time.time, **settings):
+            settings = Settings(data_dir=tmp_path / "data", secret=SECRET, **backing, **settings)
+            node = await stack.enter_async_context(open_node(settings, clock=clock))
+            server = await aiohttp_server(make_app(node))
+            stack.push_async_callback(server.close)
+            return Site([f"http://127.0.0.1:{server.port}"], stack, [node])
+
+        yield start
+    assert not [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
+
+
+@pytest.fixture
+async def site(start_site):
+    return await start_site()

@@ -1,0 +1,67 @@
+"""A private PostgreSQL server."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .processes import Process, free_port
+
+
+def _tools():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    assert found[-1], "PostgreSQL is not installed: run `make test`"
+    return Path(found[-1]).resolve().parent
+
+
+class Postgres(Process):
+    stop_signal = signal.SIGQUIT
+
+    def __init__(self, folder, *, durable=False):
+        # PostgreSQL will not run as root.
+        owner = {"user": "postgres"} if os.geteuid() == 0 else {}
+        if owner:
+            shutil.chown(folder, "postgres")
+        data, port, self.tools = folder / "data", free_port(), _tools()
+        initdb = [
+            self.tools / "initdb",
+            "-D",
+            data,
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-sync",
+        ]
+        subprocess.run(initdb, check=True, capture_output=True, cwd=folder, **owner)
+        command = [self.tools / "postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", data]
+        super().__init__(command + ([] if durable else ["-F"]), port, folder / "log", cwd=folder, **owner)
+        self._names = (f"test{number}" for number in itertools.count())
+
+    def ready(self):
+        return subprocess.run([self.tools / "pg_isready", "-q", "-d", self.url()]).returncode == 0
+
+    def url(self, database="postgres"):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def sql(self, statement, url=None):
+        command = [self.tools / "psql", "-XAtq", "-d", url or self.url(), "-c", statement]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    def new_database(self):
+        name = next(self._names)
+        self.sql(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@contextlib.contextmanager
+def private_postgres(**options):
+    # Not under pytest's own folder, which the postgres user may not enter.
+    with tempfile.TemporaryDirectory() as folder, Postgres(Path(folder), **options) as server:
+        yield server

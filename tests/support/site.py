@@ -1,0 +1,57 @@
+"""A running Feedline, as its users see it."""
+
+import asyncio
+import itertools
+import time
+
+from feedline.clients import Client, sign_token
+
+from .sockets import Socket
+
+SECRET = "a-secret-for-tests-that-is-long-enough"
+DEADLINE_SECONDS = 20
+
+
+async def until(condition, seconds=DEADLINE_SECONDS):
+    """Waits for a plain or async function to return something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while True:
+        result = condition()
+        if result := (await result if asyncio.iscoroutine(result) else result):
+            return result
+        assert time.monotonic() < deadline, "the condition never held"
+        await asyncio.sleep(0.01)
+
+
+class Site:
+    """With several nodes, each new client or socket goes to the next, so tests cross between them."""
+
+    def __init__(self, urls, stack, nodes=()):
+        self.urls = urls
+        # The Services of nodes that run in this process, for tests that must look inside.
+        self.nodes = nodes
+        self._turns = itertools.cycle(urls)
+        self._stack = stack
+
+    @property
+    def url(self):
+        return next(self._turns)
+
+    def token(self, user, **claims):
+        return sign_token(SECRET, user, **claims)
+
+    def client(self, user=None, *, url=None, acting_as=None, **claims):
+        client = Client(url or self.url, user and self.token(user, **claims), acting_as=acting_as)
+        self._stack.push_async_callback(client.close)
+        return client
+
+    def backend(self, acting_as=None, **options):
+        return self.client("backend", scope="backend", acting_as=acting_as, **options)
+
+    async def socket(self, user=None, *, url=None, codec="json", **claims):
+        """A raw socket, past its `hello` if a user is given."""
+        socket = await Socket.open(url or self.url, codec)
+        self._stack.push_async_callback(socket.drop)
+        if user:
+            assert (await socket.command("hello", token=self.token(user, **claims)))["ok"]
+        return socket
