@@ -1,0 +1,33 @@
+# Each target sets up what it needs. PYTHON chooses the interpreter; ARGS goes to the demo, or to pytest.
+BIN := .venv/bin
+
+.PHONY: run test lint pins
+
+run: .venv/installed
+	$(BIN)/feedline demo $(ARGS)
+
+test: .venv/installed-dev
+	@sh scripts/test-programs.sh
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+# One set of versions for every platform, and every Python from 3.11 on. ARGS=--upgrade takes the newest.
+pins: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@sh scripts/venv.sh $(PYTHON)
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/installed
