@@ -1,8 +1,6 @@
 import pytest
 
-
-def summary(messages):
-    return [message.get("data", {}).get("body", message["type"]) for message in messages]
+from ..support.sockets import summary
 
 
 @pytest.mark.parametrize("threshold", [1, 100], ids=["celebrity", "ordinary"])

@@ -6,7 +6,7 @@ import time
 
 from feedline.clients import Client, sign_token
 
-from .sockets import Socket
+from .sockets import EventStream, Socket
 
 SECRET = "a-secret-for-tests-that-is-long-enough"
 DEADLINE_SECONDS = 20
@@ -55,3 +55,10 @@ class Site:
         if user:
             assert (await socket.command("hello", token=self.token(user, **claims)))["ok"]
         return socket
+
+    async def event_stream(self, user, channel, last_event_id=None, *, url=None, query=None, **claims):
+        """One channel as Server-Sent Events."""
+        token = user and self.token(user, **claims)
+        stream = await EventStream.open(url or self.url, token, channel, last_event_id, **query or {})
+        self._stack.push_async_callback(stream.drop)
+        return stream
