@@ -1,0 +1,149 @@
+"""Clients that drop and resume, and the check of what they hold against the model."""
+
+from feedline.clients import FeedlineError
+
+from ..support.site import until
+from .model import BACKEND, seq_of
+
+
+def claims_of(user):
+    return {"scope": "backend"} if user == BACKEND else {"channels": ["app:*"]}
+
+
+class Watch:
+    """One viewer's subscription to one channel, over any number of connections."""
+
+    def __init__(self, history, viewer, channel):
+        self.history, self.viewer, self.channel = history, viewer, channel
+        self.stream = self._refused_since = None
+        self.begin(history[0].position)
+
+    def __str__(self):
+        return f"{self.viewer} on {self.channel}"
+
+    def begin(self, position):
+        self.position = self._checked_through = position
+        # Nothing that is yet to be checked was sent before this moment.
+        self._checked_at = self.history.now
+        # Each message, and the moment at which its subscription was asked for.
+        self._held = []
+
+    def attach(self, stream, reply, asked_at):
+        assert reply["position"] == self.position, f"{self} was started from elsewhere"
+        self.stream, self._read, self._asked_at = stream, stream.messages.index(reply) + 1, asked_at
+
+    def read(self, share=1):
+        """Takes in that share of what has arrived. The rest is lost if the connection now drops."""
+        unread = self.stream.messages[self._read :] if self.stream else []
+        for message in unread[: round(len(unread) * share)]:
+            self._read += 1
+            if message["type"] == "heartbeat":
+                self.position = message.get("position", self.position)
+            elif message.get("channel") != self.channel:
+                continue
+            elif message["type"] == "unsubscribed":
+                self.refused(message["reason"], self._asked_at)
+                break
+            else:
+                self._held.append((message, self._asked_at))
+                self.position = message["position"]
+
+    def refused(self, code, asked_at):
+        assert code == "blocked", f"{self} was refused: {code}"
+        self.stream, self._refused_since = None, asked_at
+
+    def check_refusal(self):
+        if self._refused_since is not None:
+            states = [entry.state for entry in self.history[self._refused_since :]]
+            assert any(state.refuses(self.viewer, self.channel) for state in states), f"{self} was refused"
+            self._refused_since = None
+
+    def is_settled(self):
+        """Whether it has got as far as the last event due, or has been ended."""
+        self.read()
+        if self.stream is None or self.history.state.refuses(self.viewer, self.channel):
+            return self.stream is None
+        return not self.history.due(self.viewer, self.channel, self.position)
+
+    def check(self):
+        history, viewer, channel = self.history, self.viewer, self.channel
+        # A refresh too many costs a client one fetch, so only those that are due are looked for.
+        due = history.due(viewer, channel, self._checked_through)
+        positions = {entry.position for _, entry in due}
+        order = [seq_of(self._checked_through), *(seq_of(message["position"]) for message, _ in self._held)]
+        assert order == sorted(set(order)), f"{self} got events twice or out of order"
+
+        held = {message["position"]: (message, asked_at) for message, asked_at in self._held}
+        for position, (message, _) in held.items():
+            assert position in positions or message["type"] == "refresh", f"{self} should not have {message}"
+
+        for moment, entry in due:
+            if entry.position in held:
+                message, asked_at = held[entry.position]
+                assert message == entry.message(channel), f"{self} got a wrong message"
+                withheld = history.withheld(viewer, channel, entry.event, max(moment, asked_at))
+                assert not all(withheld), f"{self} was replayed what is hidden or deleted: {message}"
+            elif entry.seq <= seq_of(self.position):
+                withheld = history.withheld(viewer, channel, entry.event, max(moment, self._checked_at))
+                assert any(withheld), f"{self} missed {entry.message(channel)}"
+        self.begin(self.position)
+
+
+class Device:
+    """A viewer's watches. They share one socket, or have an event stream each."""
+
+    def __init__(self, site, history, viewer, channels):
+        self.site, self.history, self.viewer = site, history, viewer
+        self.watches = [Watch(history, viewer, channel) for channel in channels]
+        self._streams = []
+
+    async def drop(self, share=1):
+        for watch in self.watches:
+            watch.read(share)
+            watch.stream = None
+        while self._streams:
+            await self._streams.pop().drop()
+
+    async def connect(self, transport, url):
+        claims = claims_of(self.viewer)
+        if transport != "sse":
+            self._streams.append(await self.site.socket(self.viewer, url=url, codec=transport, **claims))
+
+        for watch in self.watches:
+            asked_at = self.history.now
+            if transport == "sse":
+                try:
+                    stream = await self.site.event_stream(
+                        self.viewer, watch.channel, watch.position, url=url, **claims
+                    )
+                except FeedlineError as error:
+                    watch.refused(error.code, asked_at)
+                    continue
+                self._streams.append(stream)
+                reply = stream.messages[0]
+            else:
+                stream = self._streams[0]
+                reply = await stream.command("subscribe", channel=watch.channel, since=watch.position)
+
+            if reply["ok"]:
+                watch.attach(stream, reply, asked_at)
+            else:
+                watch.refused(reply["error"]["code"], asked_at)
+
+    def is_missing_out(self):
+        refuses = self.history.state.refuses
+        return any(not (watch.stream or refuses(self.viewer, watch.channel)) for watch in self.watches)
+
+    async def check(self, reconnect):
+        """Call it when no write is under way, and the last on each channel is a sentinel."""
+        while True:
+            for watch in self.watches:
+                try:
+                    await until(watch.is_settled)
+                except AssertionError as error:
+                    raise AssertionError(f"{watch} stopped at {watch.position}") from error
+                watch.check_refusal()
+                watch.check()
+            if not self.is_missing_out():
+                return
+            await reconnect(self)
