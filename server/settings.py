@@ -1,4 +1,4 @@
-"""What an operator can set. server/cli.py gives each a flag and an environment variable."""
+"""What an operator can set. server/cli/options.py gives each a flag and an environment variable."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -6,7 +6,9 @@ import sys
 import click
 
 from ...protocol.errors import SetupError
+from .importing import import_
 from .serve import serve
+from .tail import tail
 from .token import token
 
 
@@ -16,7 +18,7 @@ def feedline() -> None:
     """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
 
 
-for command in serve, token:
+for command in serve, token, tail, import_:
     feedline.add_command(command)
 
 

@@ -32,7 +32,7 @@ def _together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add
 
 
-def _http_url(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+def http_url(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
     if url is not None and not url.startswith(("http://", "https://")):
         raise click.BadParameter("it must begin with http:// or https://")
     return url
@@ -69,7 +69,7 @@ node_flags = _together(
         "--public-url",
         "Where clients reach this server, if behind a proxy.",
         metavar="URL",
-        callback=_http_url,
+        callback=http_url,
     ),
     threshold_flag,
     _setting("--retention-seconds", "How long a client can stay away and still resume.", type=SECONDS),
