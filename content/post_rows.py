@@ -80,7 +80,8 @@ def columns_of(content: NewPost | PostChange) -> dict[str, Any]:
 
 
 def require_content(columns: dict[str, Any]) -> None:
-    if not (columns["body"].strip() or columns["title"] or columns["url"] or columns["media"] != "[]"):
+    text = (columns["title"] or "") + columns["body"]
+    if not (text.strip() or columns["url"] or columns["media"] != "[]"):
         raise Refusal("invalid_request", "a post needs a `body`, a `title`, a `url` or `media`")
 
 

@@ -1,5 +1,6 @@
 """The claims of a token."""
 
+import re
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ Ability = Literal["read", "vote", "comment", "post", "follow", "profile"]
 ABILITIES: tuple[Ability, ...] = get_args(Ability)
 SCOPES = ("backend", "ops")
 
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
 
 class Claims(Struct):
     sub: Name
@@ -18,6 +21,10 @@ class Claims(Struct):
     scope: str | list[str] = ""
     can: str | list[str] | None = None
     channels: list[str] = []
+
+    def __post_init__(self) -> None:
+        if _SURROGATE.search(self.sub):
+            raise ValueError("`sub` must be UTF-8 text")
 
 
 def words(claim: str | list[str]) -> list[str]:

@@ -11,6 +11,7 @@ import orjson
 
 from . import limits
 from .errors import Refusal
+from .models import NO_NUL, WEB_URL
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +53,24 @@ MSGPACK = Codec(
 CODECS = {codec.subprotocol: codec for codec in (JSON, MSGPACK)}
 
 # What msgspec says of a failed pattern, and what a person needs to hear.
-_PLAIN_WORDS = {
-    r"matching regex '^[^\\x00]*$'": "without a NUL character",
-    r"matching regex '^([Hh][Tt][Tt][Pp][Ss]?://|/)[^\\x00-\\x20]+$'": "that is an http(s) URL",
-}
+_PLAIN_WORDS = {NO_NUL: "without a NUL character", WEB_URL: "that is an http(s) URL"}
 
 
 def invalid(error: Exception, where: str = "") -> Refusal:
     message = str(error)
     for pattern, words in _PLAIN_WORDS.items():
-        message = message.replace(pattern, words)
-    if isinstance(error, UnicodeDecodeError):
+        message = message.replace(f"matching regex {pattern!r}", words)
+    if isinstance(error, UnicodeError):
         message = "text must be UTF-8"
     return Refusal("invalid_request", where + message[:300])
 
 
 def portable(value: Any) -> bytes:
     """The host's own JSON, encoded. What either codec could not send is refused here, on the way in."""
-    encoded = msgspec.json.encode(value)
+    try:
+        encoded = msgspec.json.encode(value)
+    except RecursionError:
+        raise _too_deep() from None
     if encoded.count(b"[") + encoded.count(b"{") > limits.JSON_DEPTH:
         _check_depth(value)
     try:

@@ -11,15 +11,14 @@ T = TypeVar("T")
 
 # PostgreSQL cannot store NUL in text, so neither database is given one.
 NO_NUL = r"^[^\x00]*$"
+# Clients put URLs in links, where any other scheme could run a script. Python's `$` admits a last newline.
+WEB_URL = r"^([Hh][Tt][Tt][Pp][Ss]?://|/)[^\x00-\x20]+$(?!\n)"
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS, pattern=NO_NUL)]
 Title = Annotated[str, Meta(max_length=limits.TITLE_CHARS, pattern=NO_NUL)]
 Body = Annotated[str, Meta(max_length=limits.BODY_CHARS, pattern=NO_NUL)]
 Bio = Annotated[str, Meta(max_length=limits.BIO_CHARS, pattern=NO_NUL)]
-# Clients put these in links, where any other scheme could run a script.
-Url = Annotated[
-    str, Meta(max_length=limits.URL_CHARS, pattern=r"^([Hh][Tt][Tt][Pp][Ss]?://|/)[^\x00-\x20]+$")
-]
+Url = Annotated[str, Meta(max_length=limits.URL_CHARS, pattern=WEB_URL)]
 Tags = Annotated[
     list[Annotated[str, Meta(min_length=1, max_length=limits.TAG_CHARS, pattern=NO_NUL)]],
     Meta(max_length=limits.TAGS),

@@ -11,6 +11,7 @@ from ...protocol import limits
 from ...protocol.errors import Refusal
 from . import channels, health, openapi, posts, relations, site, users
 from .call import Services
+from .reading import PARSER_OPTIONS
 from .routes import Route, json_response, refused
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,9 @@ ROUTES = [*channels.routes, *posts.routes, *users.routes, *relations.routes, *he
 
 
 def make_app(node: Services) -> web.Application:
-    app = web.Application(client_max_size=limits.REQUEST_BYTES, middlewares=[_errors_as_json])
+    app = web.Application(
+        client_max_size=limits.REQUEST_BYTES, middlewares=[_errors_as_json], handler_args=PARSER_OPTIONS
+    )
     for route in ROUTES:
         app.router.add_route(route.method, route.pattern, partial(Route.respond, route, node))
 

@@ -8,7 +8,6 @@ from msgspec import Struct
 from ...content import app_messages
 from ...protocol import messages
 from ...protocol.codec import JSON, portable
-from ...protocol.errors import Refusal
 from ...protocol.models import Name, Published
 from .call import Call, Encoded
 from .routes import Routes
@@ -21,7 +20,7 @@ class StreamQuery(Struct):
     since: str | None = None
 
 
-@routes("POST", "/v1/channels/app:{name}/events", "token", status=201)
+@routes("POST", "/v1/channels/app:{name}/events", "post", status=201)
 async def publish(call: Call, name: Name, body: Any) -> Encoded[Published]:
     """Publishes the body, any JSON, to an app channel. For the backend."""
     call.caller.require_backend("publish to app channels")
@@ -42,7 +41,5 @@ async def open_socket(call: Call) -> web.StreamResponse:
 @routes("GET", "/v1/events", "read")
 async def open_event_stream(call: Call, query: StreamQuery) -> web.StreamResponse:
     """One channel as Server-Sent Events, from `Last-Event-ID`, or else `since`, or else now."""
-    if len(call.request.query.getall("channel")) > 1:
-        raise Refusal("invalid_request", "an event stream carries one channel: use /v1/stream for several")
     since = call.request.headers.get("Last-Event-ID") or query.since
     return await call.node.registry.open_event_stream(call.request, call.caller, query.channel, since)

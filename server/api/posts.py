@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ...content import post_rows, posts
+from ...protocol.errors import Refusal
 from ...protocol.models import NO_NUL, HomePage, NewPost, Post, PostChange, PostPaging
 from .call import Call, Encoded
 from .routes import Routes
@@ -50,6 +51,11 @@ async def delete_post(call: Call, id: Reference) -> None:
 async def read_home(call: Call, query: PostPaging) -> HomePage:
     """The caller's own posts and those of the people they follow, newest first."""
     page = await call.node.pages.home(call.caller.require_user(), query)
+    return HomePage(page.items, page.next, page.position, _stream_url(call))
+
+
+def _stream_url(call: Call) -> str:
+    if not call.request.host.isascii():
+        raise Refusal("invalid_request", "the Host header must be ASCII")
     origin = call.node.settings.public_url or f"{call.request.scheme}://{call.request.host}"
-    stream_url = "ws" + origin.removeprefix("http").rstrip("/") + "/v1/stream"
-    return HomePage(page.items, page.next, page.position, stream_url)
+    return "ws" + origin.removeprefix("http").rstrip("/") + "/v1/stream"

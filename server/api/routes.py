@@ -4,10 +4,8 @@ After `call`, a parameter named `body` or `query` is decoded from that part of t
 other is a part of the path.
 """
 
-import codecs
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeVar, get_type_hints
@@ -15,13 +13,12 @@ from typing import Any, Literal, TypeVar, get_type_hints
 import msgspec
 from aiohttp import web
 
-from ...protocol import limits
 from ...protocol.claims import Ability
-from ...protocol.codec import JSON, invalid
 from ...protocol.errors import Refusal
 from ...protocol.models import Name
 from ...sessions.access.caller import SIGNED_OUT, Caller
 from .call import Call, Encoded, Services
+from .reading import body_of, check_target, content_of, convert, query_of
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
@@ -51,16 +48,18 @@ class Route:
         return re.sub(r"{(\w+)}", r"{\1:[^/]+}", self.path)
 
     async def respond(self, node: Services, request: web.Request) -> web.StreamResponse:
-        caller = self._caller(node, request)
+        check_target(request)
+        query = query_of(request) if request.query_string else {}
+        caller = self._caller(node, request, query.get("as"))
         arguments = {
-            name: _convert(request.match_info[name], self.types[name], name) for name in self.path_names
+            name: convert(request.match_info[name], self.types[name], name) for name in self.path_names
         }
         if "query" in self.types:
-            arguments["query"] = _convert(dict(request.query), self.types["query"], "the query")
+            arguments["query"] = convert(query, self.types["query"], "the query")
         content = b""
         if "body" in self.types:
-            content = await _read(request)
-            arguments["body"] = self._body(content)
+            content = await content_of(request)
+            arguments["body"] = body_of(content, self.types["body"])
 
         result = await self.handler(Call(node, caller, request, content), **arguments)
         if isinstance(result, Encoded):
@@ -69,7 +68,7 @@ class Route:
             return result
         return web.Response(status=204) if result is None else json_response(_encode(result), self.status)
 
-    def _caller(self, node: Services, request: web.Request) -> Caller:
+    def _caller(self, node: Services, request: web.Request, acting_as: str | None) -> Caller:
         if self.needs is None:
             return SIGNED_OUT
         token = None
@@ -78,20 +77,11 @@ class Route:
             if scheme.lower() != "bearer":
                 raise Refusal("invalid_token", "the Authorization header must be `Bearer` and a token")
         caller = node.tokens.caller(token and token.strip(), remember=True)
-        if request.query_string and "as" in request.query:
-            caller = caller.acting_as(_convert(request.query["as"], Name, "as"))
+        if acting_as is not None:
+            caller = caller.acting_as(convert(acting_as, Name, "as"))
         if self.needs != "token":
             caller.require(self.needs)
         return caller
-
-    def _body(self, content: bytes) -> Any:
-        shape = self.types["body"]
-        if content.strip():
-            # Editors on Windows put a byte order mark before the JSON that people then send with curl.
-            return JSON.decode(content.removeprefix(codecs.BOM_UTF8), shape)
-        if shape is Any:
-            raise Refusal("invalid_request", "the body must be JSON, but it is empty")
-        return JSON.decode(b"{}", shape)
 
 
 class Routes(list[Route]):
@@ -116,17 +106,3 @@ def refused(refusal: Refusal) -> web.Response:
     elif refusal.status == 503:
         response.headers["Retry-After"] = "1"
     return response
-
-
-def _convert(value: Any, shape: Any, where: str) -> Any:
-    try:
-        return msgspec.convert(value, shape, strict=False)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise invalid(error, f"{where}: ") from None
-
-
-async def _read(request: web.Request) -> bytes:
-    with suppress(web.HTTPRequestEntityTooLarge):
-        if (request.content_length or 0) <= limits.REQUEST_BYTES:
-            return await request.read()
-    raise Refusal("too_large", f"a request body may hold at most {limits.REQUEST_BYTES} bytes")

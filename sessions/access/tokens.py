@@ -6,11 +6,17 @@ from functools import lru_cache
 
 import jwt
 import msgspec
+from jwt.types import Options
 
 from ...protocol.claims import Claims
 from ...protocol.codec import invalid
 from ...protocol.errors import Refusal
 from .caller import SIGNED_OUT, Caller
+
+# `exp` is checked at each use, since tokens are remembered. The other three claims mean nothing here.
+_CHECKS: Options = {"verify_exp": False, "verify_iat": False, "verify_aud": False, "verify_jti": False}
+# A host whose clock runs ahead issues tokens with an `nbf` in our future.
+_CLOCK_SKEW_SECONDS = 60
 
 
 class Tokens:
@@ -36,10 +42,7 @@ class Tokens:
     def _verify(self, token: str) -> Caller:
         for secret in self._secrets:
             try:
-                # A host whose clock is a second ahead issues tokens with an `iat` in our future.
-                claims = jwt.decode(
-                    token, secret, ["HS256"], {"verify_exp": False, "verify_iat": False, "verify_aud": False}
-                )
+                claims = jwt.decode(token, secret, ["HS256"], _CHECKS, leeway=_CLOCK_SKEW_SECONDS)
                 return Caller.of(msgspec.convert(claims, Claims))
             except jwt.InvalidSignatureError:
                 continue

@@ -1,0 +1,91 @@
+"""The parts of a request, as checked values."""
+
+import codecs
+import logging
+import re
+import zlib
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from ...protocol import limits
+from ...protocol.codec import JSON, invalid
+from ...protocol.errors import Refusal
+
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+# Tells zlib to take either a gzip or a deflate header.
+_GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs malformed HTTP as an error, and quotes the line, which may hold a token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+_logger = logging.getLogger(__name__)
+_logger.addFilter(_is_our_fault)
+# aiohttp would go on inflating a body that has been refused, and answer a bad one in plain text.
+PARSER_OPTIONS = {"auto_decompress": False, "logger": _logger}
+
+
+def check_target(request: web.Request) -> None:
+    """aiohttp lets bad escapes through, and then `%ff` and `%fe` would name one user."""
+    if "%" in (target := request.raw_path):
+        if _STRAY_PERCENT.search(target):
+            raise Refusal("invalid_request", "the URL has a `%` that begins no escape: write it as `%25`")
+        try:
+            unquote(target, errors="strict")
+        except UnicodeError as error:
+            raise invalid(error, "the URL: ") from None
+
+
+def query_of(request: web.Request) -> dict[str, str]:
+    query: dict[str, str] = {}
+    for name, value in request.query.items():
+        if name in query:
+            raise Refusal("invalid_request", f"the query may give {name[:60]!r} only once")
+        query[name] = value
+    return query
+
+
+def convert(value: Any, shape: Any, where: str) -> Any:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise invalid(error, f"{where}: ") from None
+
+
+async def content_of(request: web.Request) -> bytes:
+    with suppress(web.HTTPRequestEntityTooLarge):
+        if (request.content_length or 0) <= limits.REQUEST_BYTES:
+            content = _inflated(await request.read(), request.headers.get("Content-Encoding", "").lower())
+            if len(content) <= limits.REQUEST_BYTES:
+                return content
+    raise Refusal("too_large", f"a request body may hold at most {limits.REQUEST_BYTES} bytes")
+
+
+def _inflated(content: bytes, encoding: str) -> bytes:
+    """Stops one byte past the limit."""
+    if encoding in ("", "identity"):
+        return content
+    if encoding not in ("gzip", "deflate"):
+        raise Refusal("invalid_request", "Content-Encoding must be gzip or deflate, or be left out")
+    inflater = zlib.decompressobj(_GZIP_OR_DEFLATE)
+    with suppress(zlib.error):
+        inflated = inflater.decompress(content, limits.REQUEST_BYTES + 1)
+        if len(inflated) > limits.REQUEST_BYTES or (inflater.eof and not inflater.unused_data):
+            return inflated
+    raise Refusal("invalid_request", f"the body is not one whole {encoding} stream, as Content-Encoding says")
+
+
+def body_of(content: bytes, shape: Any) -> Any:
+    if content.strip():
+        # Editors on Windows put a byte order mark before the JSON that people then send with curl.
+        return JSON.decode(content.removeprefix(codecs.BOM_UTF8), shape)
+    if shape is Any:
+        raise Refusal("invalid_request", "the body must be JSON, but it is empty")
+    return JSON.decode(b"{}", shape)

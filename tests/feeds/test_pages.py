@@ -1,0 +1,71 @@
+import asyncio
+import random
+import time
+
+import pytest
+
+from ..support.requests import listed, refusal
+
+
+@pytest.mark.parametrize("path", ["/v1/home", "/v1/users/u0/posts"])
+async def test_scrolling_back_skips_and_repeats_nothing_while_posts_come_and_go(site, path):
+    chance, reader = random.Random(1), site.client("u0")
+    # More sources than a page has items, and some far busier than others.
+    authors = {f"u{n}": site.client(f"u{n}") for n in range(10)}
+    await asyncio.gather(*(reader.follow(name) for name in list(authors)[1:-1]))
+    writers = chance.choices(list(authors.values()), [10, 5, *[1] * 8], k=70)
+    posts = await asyncio.gather(*(writer.create_post("old") for writer in writers))
+    shown = list(authors)[:-1] if path == "/v1/home" else ["u0"]
+    due = sorted((p for p in posts if p.author.id in shown), key=lambda post: post.created_at, reverse=True)
+
+    after = None
+    while due:
+        page = await reader.request("GET", path, query={"limit": 4, "after": after})
+        assert [item["id"] for item in page["items"]] == [post.id for post in due[:4]]
+        after, last, due = page["next"], due[:4][-1], due[4:]
+        assert bool(after) == bool(due)
+
+        # The post that the cursor names goes too.
+        gone = [last, due.pop(chance.randrange(len(due)))] if due else []
+        await asyncio.gather(
+            reader.create_post("new"), *(authors[p.author.id].delete_post(p.id) for p in gone)
+        )
+
+
+async def test_backdated_posts_take_their_place(site):
+    ann = site.backend("ann")
+    now = await ann.create_post("now")
+    times = ["2020-06-01T00:00:00Z", "1970-01-01T00:00:00Z", "2021-01-01T00:00:00Z", "2020-06-01T00:00:00Z"]
+    ids = [(await ann.create_post("old", created_at=each)).id for each in times]
+
+    for path in "/v1/home", "/v1/users/ann/posts":
+        assert await listed(ann, path, limit=1) == [now.id, ids[2], ids[3], ids[0], ids[1]]
+
+
+async def test_a_clock_that_steps_back_keeps_the_order(start_site):
+    now = time.time()
+    site = await start_site(clock=lambda: now)
+    ann, posts = site.client("ann"), []
+    for step in 0, 0, -2, -3_600, 1, 7_200:
+        now += step
+        posts.insert(0, await site.client("ann").create_post("x"))
+
+    assert [post async for post in ann.all_of_home(limit=2)] == posts
+    assert sorted({post.created_at for post in posts}, reverse=True) == [post.created_at for post in posts]
+
+
+async def test_a_cursor_is_good_only_for_its_own_list(site):
+    ann = site.client("ann")
+    await asyncio.gather(ann.create_post("a"), ann.create_post("b"))
+    cursor = (await ann.home(limit=1)).next
+
+    assert len((await site.client("ann").home(after=cursor)).items) == 1
+    for call in [
+        site.client("bob").home(after=cursor),
+        ann.posts_by("ann", after=cursor),
+        ann.request("GET", "/v1/blocks", query={"after": cursor}),
+        ann.home(after=cursor[:-1]),
+        ann.home(after=cursor + "A"),
+        ann.home(after=cursor.swapcase()),
+    ]:
+        assert await refusal(call) == (400, "invalid_cursor")
