@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ..protocol import limits
 from ..protocol.errors import SetupError
@@ -21,6 +21,7 @@ _SAMPLE_LINES = 100
 _LINE_CHARS = 10_000
 _SEPARATORS = "\t,; "
 _COMMENT_MARKS = "#%"
+_COMMENT = re.compile(rf"\s*[{_COMMENT_MARKS}]+(\s|$)")
 
 # What a column's heading says of it: 1 is the follower, -1 the followed, and 0 either.
 _ROLES = {
@@ -28,9 +29,17 @@ _ROLES = {
     **dict.fromkeys(["followed", "followee", "following", "follows", "to", "target", "dst"], -1),
     **dict.fromkeys(["user", "account", "id"], 0),
 }
-_HEADING = re.compile(rf"({'|'.join(_ROLES)})(?:[ _-]?(?:user|account|node|name|id))*", re.IGNORECASE)
+_HEADING = re.compile(rf"[#% ]*({'|'.join(_ROLES)})(?:[ _-]?(?:user|account|node|name|id))*", re.IGNORECASE)
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
+# What spreadsheets and data frames make of a numeric id: 1.23457E+17, 12.0.
+_AS_FLOAT = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d+\.0")
+_TOO_LONG = f"a user id has at most {limits.NAME_CHARS} characters"
+
+
+class _Row(NamedTuple):
+    number: int
+    line: str
+    cells: list[str]
 
 
 class _BadLine(Exception):
@@ -43,7 +52,11 @@ def read(path: Path, *, header: bool | None = None) -> Iterator[tuple[str, str]]
     try:
         # Bytes that are not UTF-8 are let through here, so that their line can be named.
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            yield from _follows(_lines(file), header)
+            follows = _follows(_lines(file), header)
+            if (first := next(follows, None)) is None:
+                raise SetupError(f"{path} holds no follows")
+            yield first
+            yield from follows
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}") from None
     except _BadLine as error:
@@ -56,11 +69,10 @@ def _lines(file: TextIO) -> Iterator[_Line]:
         if _NOT_TEXT.search(line):
             raise _BadLine(number, "this is not UTF-8 text: save the file as CSV in UTF-8")
         if len(line) == _LINE_CHARS:
-            raise _BadLine(number, f"it is too long: a user id has at most {limits.NAME_CHARS} characters")
+            raise _BadLine(number, f"it is too long: {_TOO_LONG}")
         # Files that were joined have a byte order mark in the middle.
-        line = line.removeprefix("\ufeff").strip()
-        comment = line.startswith(tuple(_COMMENT_MARKS)) and not line.lstrip(_COMMENT_MARKS)[:1].strip()
-        if line.strip(_SEPARATORS) and not comment:
+        line = line.removeprefix("\ufeff").lstrip(" ").rstrip()
+        if line.strip(_SEPARATORS) and not _COMMENT.match(line):
             yield number, line
 
 
@@ -74,18 +86,16 @@ def _follows(lines: Iterator[_Line], header: bool | None) -> Iterator[tuple[str,
 
     rows = _rows(chain(sample, lines), separator)
     top = list(islice(rows, _SAMPLE_LINES))
-    heading, swapped = None, False
-    if top and (_has_header(top) if header is None else header):
-        _, heading = top.pop(0)
-        swapped = (_role(heading[0]) or 0) < (_role(heading[1]) or 0)
-
-    for number, cells in chain(top, rows):
-        if cells == heading:
+    heading = top.pop(0).cells if top and (_has_header(top) if header is None else header) else []
+    columns = _named_columns(heading)
+    for row in chain(top, rows):
+        if row.cells == heading:
             continue
-        if header is None and _is_header(cells):
-            raise _BadLine(number, "this looks like a header: remove what is above it, or give --no-header")
-        first, second = cells
-        yield (second, first) if swapped else (first, second)
+        if header is None and _is_header(row.cells):
+            raise _BadLine(
+                row.number, "this looks like a header: remove what is above it, or give --no-header"
+            )
+        yield _follow(row, columns, len(heading))
 
 
 def _separator_of(sample: list[_Line]) -> str:
@@ -99,58 +109,79 @@ def _separator_of(sample: list[_Line]) -> str:
     return next(chain(common, (each for each in _SEPARATORS if each in "".join(bare))), ",")
 
 
-def _rows(lines: Iterator[_Line], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Iterator[_Line], separator: str) -> Iterator[_Row]:
     for number, line in lines:
-        cells = _cells(number, line, separator)
-        if line[0] in _COMMENT_MARKS:
-            if len(cells) != 2 or _is_header([cells[0][1:], cells[1]]):
+        row = _Row(number, line, _cells(number, line, separator))
+        if line[0] in _COMMENT_MARKS and not _is_header(row.cells):
+            if len(row.cells) != 2:
                 continue
             raise _BadLine(number, f"a comment or a follow? Put a space after {line[0]}, or the id in quotes")
-        if not cells:
-            continue
-        if len(cells) != 2:
-            raise _BadLine(
-                number, f"expected 2 columns (follower, followed), not {len(cells)}: {line[:60]!r}"
-            )
-        for cell in cells:
-            if len(cell) > limits.NAME_CHARS:
-                raise _BadLine(number, f"a user id has at most {limits.NAME_CHARS} characters")
-            if _ROUNDED.fullmatch(cell):
-                raise _BadLine(number, f"a spreadsheet has rounded the id {cell}: format the columns as text")
-        yield number, cells
+        if any(row.cells):
+            yield row
 
 
 def _cells(number: int, line: str, separator: str) -> list[str]:
-    """Empty cells are left out: they are padding, or a spreadsheet's unused columns."""
     if '"' not in line:
-        cells = line.split(separator)
+        cells = line.split(None if separator == " " else separator)
     else:
         try:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
         except csv.Error:
             raise _BadLine(number, f"a quote is not closed, or has text after it: {line[:60]!r}") from None
-    return [cell for cell in map(str.strip, cells) if cell]
+    return [cell.strip() for cell in cells]
+
+
+def _follow(row: _Row, columns: tuple[int, int] | None, width: int) -> tuple[str, str]:
+    number, line, cells = row
+    if columns is None:
+        # Empty cells are padding, or a spreadsheet's unused columns.
+        ids = [cell for cell in cells if cell]
+    elif any(cells[width:]):
+        raise _BadLine(number, f"it has more columns than the header: {line[:60]!r}")
+    else:
+        ids = [cells[column] for column in columns if column < len(cells) and cells[column]]
+    if len(ids) != 2:
+        raise _BadLine(number, f"expected 2 ids (follower, followed), not {len(ids)}: {line[:60]!r}")
+
+    for id in ids:
+        if len(id) > limits.NAME_CHARS:
+            raise _BadLine(number, _TOO_LONG)
+        if _AS_FLOAT.fullmatch(id) and f'"{id}"' not in line:
+            raise _BadLine(
+                number, f"the id {id} was saved as a number: save ids as text, or put it in quotes"
+            )
+    return ids[0], ids[1]
 
 
 def _role(cell: str) -> int | None:
     return _ROLES.get(match[1].lower()) if (match := _HEADING.fullmatch(cell)) else None
 
 
+def _named_columns(heading: list[str]) -> tuple[int, int] | None:
+    """Where the follower and the followed are, if the headings leave no doubt."""
+    roles = {column: role for column, role in enumerate(map(_role, heading)) if role is not None}
+    ranked = sorted(roles, key=roles.__getitem__, reverse=True)
+    ranks = [roles[column] for column in ranked]
+    if len(ranks) > 1 and ranks.count(ranks[0]) == ranks.count(ranks[-1]) == 1:
+        return ranked[0], ranked[-1]
+    return None
+
+
 def _is_header(cells: list[str]) -> bool:
-    return all(_role(cell) is not None for cell in cells)
+    return sum(_role(cell) is not None for cell in cells) >= 2
 
 
-def _has_header(top: list[tuple[int, list[str]]]) -> bool:
-    (number, first), *rest = top
-    if _is_header(first):
-        return True
+def _has_header(top: list[_Row]) -> bool:
+    first = [cell for cell in top[0].cells if cell]
+    if len(first) != 2 or _is_header(first):
+        return _is_header(first)
 
-    below = [cell for _, cells in rest for cell in cells]
+    below = [cell for row in top[1:] for cell in row.cells if cell]
     # Ids of one kind, such as numbers, UUIDs or addresses, under two words that are not of that kind.
     stands_out = below and any(
         all(re.search(kind, cell) for cell in below) and not any(re.search(kind, cell) for cell in first)
         for kind in (r"^\d+$", r"\d", "@")
     )
     if stands_out or any(map(_role, first)):
-        raise _BadLine(number, f"is {first[0]!r}, {first[1]!r} a header? Give --header or --no-header")
+        raise _BadLine(top[0].number, f"is {top[0].line[:60]!r} a header? Give --header or --no-header")
     return False

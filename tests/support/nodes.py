@@ -27,6 +27,13 @@ def run_feedline(*arguments, cwd=None, **variables):
     )
 
 
+def complaint(result):
+    """The one line with which a command failed."""
+    assert result.returncode != 0
+    assert result.stderr.startswith("feedline: ") and result.stderr.count("\n") == 1, result.stderr
+    return result.stderr
+
+
 class NodeProcess(Process):
     def __init__(self, folder, *flags, command="serve", **variables):
         port = free_port()
