@@ -6,6 +6,7 @@ import sys
 import click
 
 from ...protocol.errors import SetupError
+from .demo import demo
 from .importing import import_
 from .serve import serve
 from .tail import tail
@@ -18,7 +19,7 @@ def feedline() -> None:
     """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
 
 
-for command in serve, token, tail, import_:
+for command in serve, demo, token, tail, import_:
     feedline.add_command(command)
 
 

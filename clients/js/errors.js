@@ -1,0 +1,19 @@
+/** The one error that the client gives. */
+export class FeedlineError extends Error {
+  /**
+   * @param {string} code The server's error code, or `unreachable` if no Feedline server answered.
+   * @param {string} message
+   * @param {number} [status]
+   */
+  constructor(code, message, status) {
+    super(message);
+    this.name = "FeedlineError";
+    this.code = code;
+    this.status = status;
+  }
+
+  /** Whether trying again later may cure it. */
+  get transient() {
+    return ["unreachable", "unavailable", "internal"].includes(this.code);
+  }
+}

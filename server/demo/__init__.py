@@ -1,0 +1,1 @@
+"""`serve`, on data of its own, with sample people who keep it busy."""

@@ -1,0 +1,109 @@
+"""`feedline demo`, as a process."""
+
+import signal
+
+import pytest
+from aiohttp import web
+from feedline.clients import Client, FeedlineError
+from feedline.server.api.app import make_app
+from feedline.server.demo import sign_in
+from feedline.server.demo.activity import HISTORY_POSTS
+
+from ..support.nodes import NodeProcess, run_feedline
+from ..support.site import SECRET, Site, until
+
+
+@pytest.fixture
+def deployment():
+    return "sqlite"
+
+
+async def announced(demo, times=1):
+    await until(lambda: demo.output().count(f"open {demo.url}\n") == times)
+
+
+async def sample_token(url, user):
+    async with Client(url) as visitor:
+        return (await visitor.request("POST", f"/demo/people/{user}/token"))["token"]
+
+
+async def test_people_post_edit_and_delete_and_a_restart_repeats_nothing(tmp_path, stack):
+    demo = stack.enter_context(NodeProcess(tmp_path, command="demo"))
+    await announced(demo)
+    otter = await stack.enter_async_context(Client(demo.url, await sample_token(demo.url, "otter")))
+
+    async def history():
+        return [post.id async for post in otter.all_of_home(limit=100) if post.foreign_id]
+
+    unseen = {"post.created", "post.updated", "post.deleted"}
+    async for event in otter.subscribe("home", since=(await otter.home()).position):
+        if not (unseen := unseen - {event.type}):
+            break
+
+    deleted, *kept = await history()
+    assert len(kept) == HISTORY_POSTS - 1
+    await Site([demo.url], stack).backend().delete_post(deleted)
+    assert demo.stop(signal.SIGTERM) == 0
+    demo.start()
+    await announced(demo, times=2)
+    assert await history() == kept
+    assert len(demo.output().splitlines()) == 2
+
+
+async def test_the_demo_and_real_data_stay_apart(tmp_path, stack):
+    data = tmp_path / "data"
+    elsewhere = f"sqlite:///{tmp_path}/real.db"
+    with NodeProcess(tmp_path, command="demo", FEEDLINE_SECRET=None, FEEDLINE_DATABASE=elsewhere) as demo:
+        await announced(demo)
+        sample = await sample_token(demo.url, "otter")
+        printed = run_feedline("token", "alice", "--data-dir", data, FEEDLINE_SECRET=None).stdout.strip()
+        async with Client(demo.url, printed) as alice:
+            assert (await alice.posts_by("otter")).items
+    assert sorted(path.name for path in data.iterdir()) == ["demo", "secret"]
+    assert not (tmp_path / "real.db").exists()
+
+    node = stack.enter_context(NodeProcess(tmp_path, FEEDLINE_SECRET=None))
+    async with Client(node.url, printed) as alice, Client(node.url, sample) as otter:
+        assert not (await alice.posts_by("otter")).items
+        with pytest.raises(FeedlineError, match="invalid_token"):
+            await otter.home()
+        with pytest.raises(FeedlineError, match="there is no route"):
+            await alice.request("GET", "/demo/people")
+        with pytest.raises(FeedlineError, match="there is no route"):
+            await sample_token(node.url, "otter")
+
+
+def test_an_explicit_database_is_refused(tmp_path):
+    result = run_feedline("demo", "--database", f"sqlite:///{tmp_path}/real.db", cwd=tmp_path)
+    assert result.returncode == 2
+    [line] = result.stderr.splitlines()
+    assert "takes no --database" in line
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("peer", "headers", "user", "status"),
+    [
+        ("127.0.0.1", {}, "otter", 200),
+        ("127.0.0.1", {"Host": "localhost:8080"}, "otter", 200),
+        ("::1", {"Host": "[::1]:8080"}, "otter", 200),
+        ("127.0.0.1", {}, "alice", 404),
+        ("192.0.2.1", {"Host": "localhost"}, "otter", 403),
+        ("127.0.0.1", {"Host": "feed.example"}, "otter", 403),
+        ("127.0.0.1", {"Host": "127.0.0.1.example"}, "otter", 403),
+        ("127.0.0.1", {"Host": "localhost:port"}, "otter", 403),
+        ("127.0.0.1", {"X-Forwarded-For": "192.0.2.1"}, "otter", 403),
+    ],
+)
+async def test_the_sample_sign_in_is_for_this_machine_only(site, aiohttp_client, peer, headers, user, status):
+    @web.middleware
+    async def as_if_from_peer(request, handler):
+        return await handler(request.clone(remote=peer))
+
+    app = make_app(site.nodes[0])
+    app.middlewares.append(as_if_from_peer)
+    sign_in.add_routes(app, SECRET)
+    visitor = await aiohttp_client(app)
+
+    assert (await visitor.post(f"/demo/people/{user}/token", headers=headers)).status == status
+    assert (await visitor.get("/demo/people", headers=headers)).status == (403 if status == 403 else 200)

@@ -1,0 +1,117 @@
+"""Real Chromium, and the web app as a user works it."""
+
+import asyncio
+import contextlib
+import shutil
+
+from playwright.async_api import async_playwright
+
+from .site import DEADLINE_SECONDS, until
+
+_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextlib.asynccontextmanager
+async def chromium_page():
+    """An uncaught error in the page, or anything that its CSP had to stop, fails the test."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "these tests need `chromium` on PATH"
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        page = await browser.new_page(viewport={"width": 900, "height": 700})
+        page.set_default_timeout(DEADLINE_SECONDS * 1000)
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        yield page
+        await browser.close()
+    assert not errors
+
+
+async def until_equal(read, expected):
+    """Waits for an async function to give `expected`, and shows the difference if it never does."""
+
+    async def matches():
+        return await read() == expected
+
+    try:
+        await until(matches)
+    except AssertionError:
+        raise AssertionError(f"expected {expected!r}, but found {await read()!r}") from None
+
+
+class WebApp:
+    def __init__(self, page):
+        self.page = page
+
+    async def paste(self, token):
+        await self.page.get_by_label("Sign in with a token").fill(token)
+        await self.page.get_by_role("button", name="Sign in").click()
+
+    async def sign_in(self, url, token):
+        await self.page.goto(url)
+        await self.paste(token)
+        await self.until_connection("Live")
+
+    async def post(self, body):
+        await self.page.get_by_label("Your post").fill(body)
+        await self.page.get_by_role("button", name="Post", exact=True).click()
+
+    async def bodies(self):
+        return await self.page.locator(".post .body").all_text_contents()
+
+    async def until_bodies(self, expected):
+        await until_equal(self.bodies, expected)
+
+    async def until_connection(self, state):
+        await until_equal(self.page.get_by_role("status").text_content, state)
+
+    async def until_problem(self, text):
+        await self.page.get_by_role("alert").filter(has_text=text).wait_for()
+
+    async def scroll_to_the_end(self):
+        async def at_the_end():
+            await self.page.evaluate("scrollTo(0, document.body.scrollHeight)")
+            return await self.page.get_by_text("That is everything.").count()
+
+        await until(at_the_end)
+
+
+class Relay:
+    """Stands between the browser and a node, to count what the node sends and to cut the line."""
+
+    def __init__(self, url):
+        self.bytes_from_node = 0
+        self.up = True
+        self._port = int(url.rpartition(":")[2])
+        self._writers = []
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._join, "127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        return self
+
+    async def __aexit__(self, *_):
+        self.cut()
+        self._server.close()
+
+    def cut(self):
+        """Until `up` is set again."""
+        self.up = False
+        while self._writers:
+            self._writers.pop().close()
+
+    async def _join(self, from_browser, to_browser):
+        from_node, to_node = await asyncio.open_connection("127.0.0.1", self._port)
+        self._writers += to_browser, to_node
+        if not self.up:
+            return self.cut()
+        await asyncio.gather(
+            self._copy(from_browser, to_node, False), self._copy(from_node, to_browser, True)
+        )
+
+    async def _copy(self, reader, writer, counted):
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            while (data := await reader.read(1 << 16)) and not writer.is_closing():
+                self.bytes_from_node += len(data) * counted
+                writer.write(data)
