@@ -14,6 +14,9 @@ from ..protocol.errors import Refusal
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# A key of `connection.info`, set by a write that removed text of which no copy should stay on disk.
+ERASED = "erased"
+
 
 class Unavailable(Refusal):
     """The database did not answer. A write that ends so may or may not have been committed."""

@@ -6,10 +6,23 @@ from typing import Any, NamedTuple
 
 import orjson
 from msgspec import Struct
-from sqlalchemy import CompoundSelect, Connection, Row, Select, bindparam, delete, func, select, update
+from sqlalchemy import (
+    CompoundSelect,
+    Connection,
+    Integer,
+    Row,
+    Select,
+    bindparam,
+    delete,
+    func,
+    literal_column,
+    select,
+    update,
+)
 
 from ..protocol.messages import EventType
 from ..protocol.position import Position
+from .database import ERASED
 from .dialects import among
 from .tables import OPEN, event_sources, events, head, relations
 
@@ -56,7 +69,9 @@ class Scan:
     def __init__(self, seqs: Select[Any] | CompoundSelect[Any], max_events: int, max_bytes: int) -> None:
         self._max_events = max_events
         self._max_bytes = max_bytes
-        wanted = seqs.order_by(seqs.selected_columns[0]).limit(max_events).subquery()
+        # Were the limit a parameter, PostgreSQL's generic plan would expect many rows and scan the log.
+        limit = literal_column(str(max_events), Integer)
+        wanted = seqs.order_by(seqs.selected_columns[0]).limit(limit).subquery()
         size = func.length(events.c.data)
         sized = (
             select(events.c.seq, (func.sum(size).over(order_by=events.c.seq) - size).label("bytes_before"))
@@ -101,9 +116,10 @@ def read_after(connection: Connection, position: Position) -> Chunk | None:
 def erase(connection: Connection, items: list[int]) -> None:
     """Takes the items' text out of the log. The rows stay, as clients may hold their positions."""
     connection.execute(_ERASE, {"items": items})
+    connection.info[ERASED] = True
 
 
-def prune(connection: Connection, before: int, max_events: int = 2_000) -> bool:
+def prune(connection: Connection, before: int, max_events: int = 500) -> bool:
     """Drops the oldest events from before that time, and tells whether more are due.
 
     The newest of them stays, so the head is always a position that can be resumed from.

@@ -8,15 +8,15 @@ handed to a thread.
 import asyncio
 import fcntl
 import sqlite3
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Generator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Concatenate
 
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import OperationalError
 
-from .database import P, T, Unavailable
+from .database import ERASED, P, T, Unavailable
 
 _PRAGMAS = (
     "journal_mode = WAL",
@@ -27,11 +27,15 @@ _PRAGMAS = (
     "cache_size = -32000",
     "journal_size_limit = 67108864",
 )
+# Deletions within this time share one checkpoint.
+_SCRUB_SECONDS = 0.5
 
 
 class Sqlite:
     def __init__(self, path: Path) -> None:
         path.touch(mode=0o600)
+        self._path = path
+        self._scrubbing: asyncio.Task[None] | None = None
         self._engine = create_engine(URL.create("sqlite", database=str(path)), isolation_level="AUTOCOMMIT")
         self._one_write_at_a_time = asyncio.Lock()
         # Before 3.51.3, two connections that write or checkpoint at once can corrupt a WAL database.
@@ -60,31 +64,56 @@ class Sqlite:
         return await asyncio.shield(self._write(work))
 
     async def _write(self, work: Callable[[Connection], T]) -> T:
-        async with self._one_write_at_a_time:
-            await self._wait_for_turn()
+        async with self._our_turn():
             driver = self._writer.connection
             try:
                 with _failures_as_unavailable():
                     self._writer.exec_driver_sql("BEGIN IMMEDIATE")
                     result = work(self._writer)
                     await asyncio.to_thread(driver.commit)
-                    return result
             finally:
                 driver.rollback()
-                fcntl.flock(self._turn, fcntl.LOCK_UN)
+            if self._writer.info.pop(ERASED, False) and not self._scrubbing:
+                self._scrubbing = asyncio.create_task(self._scrub(), name="scrub")
+            return result
 
-    async def _wait_for_turn(self) -> None:
-        try:
-            fcntl.flock(self._turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            await asyncio.to_thread(fcntl.flock, self._turn, fcntl.LOCK_EX)
+    async def _scrub(self) -> None:
+        """Old pages stay in the WAL until it is reused, which on a quiet server can take weeks."""
+        while self._scrubbing:
+            await asyncio.sleep(_SCRUB_SECONDS)
+            async with self._our_turn():
+                if await asyncio.to_thread(_empty_wal, self._path):
+                    self._scrubbing = None
+
+    @asynccontextmanager
+    async def _our_turn(self) -> AsyncGenerator[None]:
+        async with self._one_write_at_a_time:
+            try:
+                fcntl.flock(self._turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                await asyncio.to_thread(fcntl.flock, self._turn, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.flock(self._turn, fcntl.LOCK_UN)
 
     async def close(self) -> None:
         async with self._one_write_at_a_time:
+            # The last connection to close empties the WAL itself.
+            if self._scrubbing:
+                self._scrubbing.cancel()
             self._reader.close()
             self._writer.close()
             self._engine.dispose()
             self._turn.close()
+
+
+def _empty_wal(path: Path) -> bool:
+    """Gives up at once if a reader, such as a backup, is in the way: writers are waiting."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, timeout=0)) as connection:
+        busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not busy
+    return False
 
 
 @contextmanager

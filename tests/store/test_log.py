@@ -1,4 +1,5 @@
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 from functools import partial
@@ -66,7 +67,8 @@ async def test_deleting_a_post_takes_its_text_out_of_the_log(site):
 @pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_deleted_text_leaves_the_files_of_a_running_server(site, tmp_path):
     def on_disk():
-        return b"".join(path.read_bytes() for path in (tmp_path / "data").glob("feedline.db*"))
+        # Closing one of these files in this process would drop SQLite's locks on it.
+        return subprocess.check_output(["cat", *(tmp_path / "data").glob("feedline.db*")])
 
     # A backup that is under way delays the scrubbing, but no write.
     with closing(sqlite3.connect(tmp_path / "data" / "feedline.db")) as backup:
