@@ -39,7 +39,9 @@ class _Among(FunctionElement[Any]):
 @compiles(_Among, "sqlite")
 def among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
     values, *columns = (compiler.process(clause, **options) for clause in element.clauses)
-    fields = [f"json_extract(value, '$[{n}]')" for n in range(len(columns))] if columns[1:] else ["value"]
+    # Without the casts, SQLite searches an index only as far as its first integer column.
+    typed = [f"CAST(json_extract(value, '$[{n}]') AS {kind})" for n, kind in enumerate(_types(element))]
+    fields = typed if columns[1:] else ["value"]
     return f"({', '.join(columns)}) IN (SELECT {', '.join(fields)} FROM json_each({values}))"
 
 
@@ -48,6 +50,9 @@ def among_on_postgresql(element: _Among, compiler: SQLCompiler, **options: Any) 
     values, *columns = (compiler.process(clause, **options) for clause in element.clauses)
     if not columns[1:]:
         return f"{columns[0]} = ANY({values})"
-    types = ["bigint" if clause.type.python_type is int else "text" for clause in list(element.clauses)[1:]]
-    fields = [f"(value ->> {n})::{kind}" for n, kind in enumerate(types)]
+    fields = [f"(value ->> {n})::{kind}" for n, kind in enumerate(_types(element))]
     return f"({', '.join(columns)}) IN (SELECT {', '.join(fields)} FROM json_array_elements({values}::json))"
+
+
+def _types(element: _Among) -> list[str]:
+    return ["bigint" if clause.type.python_type is int else "text" for clause in list(element.clauses)[1:]]

@@ -95,6 +95,7 @@ relations = Table(
     Column("since", Int64, nullable=False),
     Column("notify", Text, nullable=False),
     Column("created_at", Int64, nullable=False),
+    Index("relations_by_owner", "owner", "kind", "since", "source", "until"),
     Index("relations_by_source", "source", "kind", "since", "owner", "until"),
     Index("relations_ended", "until", **partial(f"until < {OPEN}")),
     sqlite_with_rowid=False,

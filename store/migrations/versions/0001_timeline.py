@@ -73,6 +73,7 @@ def upgrade() -> None:
         sa.Column("created_at", Int64, nullable=False),
         sqlite_with_rowid=False,
     )
+    op.create_index("relations_by_owner", "relations", ["owner", "kind", "since", "source", "until"])
     op.create_index("relations_by_source", "relations", ["source", "kind", "since", "owner", "until"])
     op.create_index("relations_ended", "relations", ["until"], **where(f"until < {2**63 - 1}"))
     op.create_table(

@@ -1,0 +1,32 @@
+"""The work that SQLite does for a request, counted in its own steps, must not grow with the data."""
+
+import pytest
+from feedline.store import tables
+from sqlalchemy import insert
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_following_many_slows_no_list_and_no_change(site):
+    database, steps = site.nodes[0].database, []
+    follow = {"kind": "follow", "until": tables.OPEN, "notify": "none", "created_at": 0}
+    pairs = [pair for n in range(5_000) for pair in (("ann", f"user:{n}", -n), (f"{n}", "user:ann", -n))]
+    rows = [follow | {"owner": owner, "source": source, "since": since} for owner, source, since in pairs]
+    await database.write(lambda connection: connection.execute(insert(tables.relations), rows))
+
+    def count_steps(connection):
+        connection.connection.set_progress_handler(lambda: steps.append(100), 100)
+
+    await database.read(count_steps)
+    await database.write(count_steps)
+    for method, path in [
+        ("GET", "/v1/users/ann/following"),
+        ("GET", "/v1/users/ann/followers"),
+        ("GET", "/v1/follows/user/7"),
+        ("PUT", "/v1/follows/user/new"),
+        ("DELETE", "/v1/follows/user/7"),
+        ("PUT", "/v1/blocks/8"),
+    ]:
+        steps.clear()
+        await site.client("ann").request(method, path)
+        assert sum(steps) < 5_000, path
+    assert steps
