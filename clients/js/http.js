@@ -42,7 +42,12 @@ async function send(token, method, url, { body, query = {}, idempotencyKey }) {
 
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const response = await fetch(search ? `${url}?${search}` : url, { method, headers, body: content, signal });
+    const response = await fetch(search ? `${url}?${search}` : url, {
+      method,
+      headers,
+      body: content,
+      signal,
+    });
     if (response.status === 204) return undefined;
     const answer = await response.json();
     if (response.ok) return answer;

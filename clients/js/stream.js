@@ -141,7 +141,10 @@ export class Stream {
         this.close(new FeedlineError("closed", `the server closed the socket for good: ${reason || code}`));
       } else if (code >= NEW_TOKEN_FROM) {
         const expired = code === NEW_TOKEN_FROM;
-        this.#replaceToken(token, refusal ?? new FeedlineError(expired ? "token_expired" : "invalid_token", reason));
+        this.#replaceToken(
+          token,
+          refusal ?? new FeedlineError(expired ? "token_expired" : "invalid_token", reason),
+        );
       } else {
         this.#retry(new FeedlineError("unreachable", reason || `no connection to ${this.#url}`));
       }

@@ -21,7 +21,9 @@ const MAX_PAGE_ITEMS = 100;
 const MAX_REFETCH_ITEMS = 500;
 
 export class Timeline {
-  #state = new Observable(/** @type {TimelineState} */ ({ items: [], hasMore: false, loading: true, error: null }));
+  #state = new Observable(
+    /** @type {TimelineState} */ ({ items: [], hasMore: false, loading: true, error: null }),
+  );
   subscribe = this.#state.subscribe;
   getSnapshot = this.#state.getSnapshot;
 
@@ -97,7 +99,8 @@ export class Timeline {
     } catch (error) {
       if (this.#closed) return;
       if (!(error instanceof FeedlineError)) throw error;
-      if (!error.transient || this.#stream.connection.getSnapshot().state === "closed") return this.#stop(error);
+      if (!error.transient || this.#stream.connection.getSnapshot().state === "closed")
+        return this.#stop(error);
       this.#backoff.schedule(() => this.#load());
       this.#state.update({ error });
     }

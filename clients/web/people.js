@@ -14,7 +14,8 @@ export function nameOf(author) {
  * @param {Author} author
  */
 export function avatar(author) {
-  if (author.avatar) return element("img", { className: "avatar", src: author.avatar, alt: "", loading: "lazy" });
+  if (author.avatar)
+    return element("img", { className: "avatar", src: author.avatar, alt: "", loading: "lazy" });
 
   const [initial] = nameOf(author);
   const node = element("span", { className: "avatar", ariaHidden: "true" }, initial.toUpperCase());

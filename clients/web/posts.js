@@ -24,7 +24,6 @@ export function postRows(container) {
       const known = before.get(post.id);
       const row = known?.row ?? element("article", { className: "post" });
       if (known?.post !== post) row.replaceChildren(...contentOf(post));
-      row.dataset.id = post.id;
       shown.set(post.id, { post, row });
     }
 

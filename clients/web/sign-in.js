@@ -27,7 +27,9 @@ export async function showSignIn(signIn, notice) {
   for (const person of await signedOut.request("GET", "/demo/people").catch(() => [])) {
     const onclick = () => attempt(() => signIn({ sample: person.id }), problem);
     const label = element("span", {}, element("b", {}, nameOf(person)), element("small", {}, person.bio));
-    find(".people", samples).append(element("button", { className: "quiet", onclick }, avatar(person), label));
+    find(".people", samples).append(
+      element("button", { className: "quiet", onclick }, avatar(person), label),
+    );
     samples.hidden = false;
   }
 }
@@ -37,7 +39,8 @@ export async function showSignIn(signIn, notice) {
  * @param {Credentials} credentials
  */
 export function open(credentials) {
-  if ("token" in credentials) return { user: userOf(credentials.token), client: new Client(".", credentials.token) };
+  if ("token" in credentials)
+    return { user: userOf(credentials.token), client: new Client(".", credentials.token) };
 
   const path = `/demo/people/${encodeURIComponent(credentials.sample)}/token`;
   const token = async () => (await signedOut.request("POST", path)).token;
@@ -52,7 +55,9 @@ export function open(credentials) {
 function userOf(token) {
   try {
     const [, claims] = /^[\w-]+\.([\w-]+)\.[\w-]*$/.exec(token) ?? [];
-    const bytes = Uint8Array.from(atob(claims.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
+    const bytes = Uint8Array.from(atob(claims.replaceAll("-", "+").replaceAll("_", "/")), (c) =>
+      c.charCodeAt(0),
+    );
     return JSON.parse(new TextDecoder().decode(bytes)).sub;
   } catch {
     throw new Error("That is not a token. A token is one long word in three parts, joined by dots.");

@@ -16,7 +16,6 @@ Clients = Mapping[Person, Client]
 
 HISTORY_POSTS = 180
 _HISTORY_STEP = timedelta(minutes=23)
-_PAUSE_SECONDS = (1.0, 3.0)
 # Never handed out, and it must last as long as the demo runs.
 _TOKEN_SECONDS = 10 * 365 * 24 * 3600
 _BACKEND = "demo-backend"
@@ -61,7 +60,7 @@ async def seed(clients: Clients) -> None:
     await anyone.update_user(_BACKEND, name="The demo")
 
 
-async def keep_busy(clients: Clients) -> None:
+async def keep_busy(clients: Clients, pause_seconds: float = 2) -> None:
     """Edits and deletions fall on the latest posts, where a reader sees them happen."""
     random = Random()
     recent: deque[tuple[Client, Post]] = deque(maxlen=4)
@@ -82,4 +81,4 @@ async def keep_busy(clients: Clients) -> None:
                 # A visitor, signed in as its author, may have deleted it first.
                 if error.code != "not_found":
                     raise
-        await asyncio.sleep(random.uniform(*_PAUSE_SECONDS))
+        await asyncio.sleep(pause_seconds * random.uniform(0.5, 1.5))

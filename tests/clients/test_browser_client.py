@@ -104,23 +104,25 @@ async def test_heartbeats_move_a_quiet_subscription_on(start_site, page):
     assert await page.evaluate("heard.home") == []
 
 
-async def test_tokens_are_renewed_until_a_new_one_is_refused(site, page):
-    asked = []
-
-    def next_token():
-        asked.append(True)
-        return site.token("alice", ttl_seconds={1: -1, 2: 2, 3: 2}.get(len(asked), -len(asked)))
-
-    await page.expose_function("nextToken", next_token)
+async def test_an_expired_token_is_replaced_for_requests_and_for_the_socket(site, page):
+    lifetimes = [-1, 2, 3600]
+    await page.expose_function("nextToken", lambda: site.token("alice", ttl_seconds=lifetimes.pop(0)))
     await start(page, site.url)
     await open_home(page)
-    await becomes(page, "[sockets.length, client.connection.getSnapshot().state]", [2, "live"])
+
+    await until(lambda: not lifetimes)
     await site.client("alice").create_post("on the third token")
     await shows(page, ["on the third token"])
 
-    await becomes(page, "client.connection.getSnapshot().state", "closed")
-    assert await page.evaluate("timeline.getSnapshot().error.code") == "token_expired"
-    assert len(asked) == 4
+
+async def test_the_client_stops_if_a_fresh_token_is_refused_too(site, page):
+    lifetimes = [-1, -10, -100]
+    await page.expose_function("nextToken", lambda: site.token("alice", ttl_seconds=lifetimes.pop(0)))
+    await start(page, site.url)
+    await page.evaluate("void listen('home')")
+
+    await becomes(page, "[heard.home, client.connection.getSnapshot().state]", [["token_expired"], "closed"])
+    assert lifetimes == [-100]
 
 
 async def test_backdated_posts_take_the_place_that_pages_give_them(site, page):

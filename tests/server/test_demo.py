@@ -1,13 +1,14 @@
 """`feedline demo`, as a process."""
 
+import asyncio
 import signal
 
 import pytest
 from aiohttp import web
 from feedline.clients import Client, FeedlineError
 from feedline.server.api.app import make_app
-from feedline.server.demo import sign_in
-from feedline.server.demo.activity import HISTORY_POSTS
+from feedline.server.demo import activity, sign_in
+from feedline.server.demo.cast import PEOPLE
 
 from ..support.nodes import NodeProcess, run_feedline
 from ..support.site import SECRET, Site, until
@@ -27,7 +28,21 @@ async def sample_token(url, user):
         return (await visitor.request("POST", f"/demo/people/{user}/token"))["token"]
 
 
-async def test_people_post_edit_and_delete_and_a_restart_repeats_nothing(tmp_path, stack):
+async def test_people_follow_each_other_and_post_edit_and_delete(site, stack):
+    clients = await stack.enter_async_context(activity.clients_of_people(site.url, SECRET))
+    await activity.seed(clients)
+    otter = site.client("otter")
+    since = (await otter.home()).position
+    busy = asyncio.create_task(activity.keep_busy(clients, pause_seconds=0))
+
+    unseen = {"post.created", "post.updated", "post.deleted", *(person.name for person in PEOPLE)}
+    async for event in otter.subscribe("home", since=since):
+        if not (unseen := unseen - {event.type, event.data.get("author", {}).get("name")}):
+            break
+    assert busy.cancel()
+
+
+async def test_a_restart_neither_repeats_nor_restores_the_history(tmp_path, stack):
     demo = stack.enter_context(NodeProcess(tmp_path, command="demo"))
     await announced(demo)
     otter = await stack.enter_async_context(Client(demo.url, await sample_token(demo.url, "otter")))
@@ -35,13 +50,8 @@ async def test_people_post_edit_and_delete_and_a_restart_repeats_nothing(tmp_pat
     async def history():
         return [post.id async for post in otter.all_of_home(limit=100) if post.foreign_id]
 
-    unseen = {"post.created", "post.updated", "post.deleted"}
-    async for event in otter.subscribe("home", since=(await otter.home()).position):
-        if not (unseen := unseen - {event.type}):
-            break
-
     deleted, *kept = await history()
-    assert len(kept) == HISTORY_POSTS - 1
+    assert len(kept) == activity.HISTORY_POSTS - 1
     await Site([demo.url], stack).backend().delete_post(deleted)
     assert demo.stop(signal.SIGTERM) == 0
     demo.start()
