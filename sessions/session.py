@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -63,7 +63,8 @@ class Session:
         self.caller: Caller | None = None
         self.tick_at = time.monotonic() + _HELLO_SECONDS
         self._subscriptions: dict[str, Subscription] = {}
-        self._behind: deque[Subscription] | None = None
+        # Those that wait for a turn at catching up, in order.
+        self._behind: OrderedDict[Subscription, None] | None = None
         self._catching_up: asyncio.Task[None] | None = None
         link.owner = self
         host.sessions.add(self)
@@ -109,18 +110,22 @@ class Session:
     def unsubscribe(self, name: str) -> None:
         if subscription := self._subscriptions.pop(name, None):
             subscription.end()
+            if self._behind:
+                self._behind.pop(subscription, None)
 
     def fell_behind(self, subscription: Subscription) -> None:
         if self._behind is None:
-            self._behind = deque()
+            self._behind = OrderedDict()
             self._catching_up = asyncio.create_task(self._catch_up(self._behind), name="catch up")
-        self._behind.append(subscription)
+        self._behind[subscription] = None
 
-    async def _catch_up(self, behind: deque[Subscription]) -> None:
+    async def _catch_up(self, behind: OrderedDict[Subscription, None]) -> None:
         """Subscriptions take turns, so a long backlog on one channel holds up no other."""
         while behind:
-            await self.link.writable()
-            subscription = behind.popleft()
+            if self.link.paused and self.link.open:
+                await self.link.writable()
+                continue
+            subscription, _ = behind.popitem(last=False)
             try:
                 await subscription.catch_up()
             except Unavailable:
@@ -131,7 +136,7 @@ class Session:
                 logger.exception("a subscription failed to catch up")
                 self.link.close(CloseCode.INTERNAL_ERROR, "internal error")
             if not (subscription.live or subscription.ended):
-                behind.append(subscription)
+                behind[subscription] = None
             if behind:
                 await asyncio.sleep(0)
         self._behind = self._catching_up = None
@@ -162,5 +167,3 @@ class Session:
         self.host.sessions.discard(self)
         for name in list(self._subscriptions):
             self.unsubscribe(name)
-        if self._behind:
-            self._behind.clear()
