@@ -105,7 +105,10 @@ class Session:
             self.fell_behind(subscription)
 
         resets = [messages.reset(channel.name, start) for channel in channels if reset]
-        self.link.send(messages.reply(command_id, earliest), *resets)
+        reply = messages.reply(command_id, earliest)
+        # A browser resumes from the last position that it was sent, so on an event stream the
+        # reply's must not come before the news of the hole.
+        self.link.send(*([reply, *resets] if self.link.takes_commands else [*resets, reply]))
 
     def unsubscribe(self, name: str) -> None:
         if subscription := self._subscriptions.pop(name, None):
