@@ -33,7 +33,7 @@ class Host:
     streams: Streams
     tokens: Tokens
     heartbeat_seconds: float
-    # How long a peer may read nothing. A silent one is pinged after this long, and dropped after twice it.
+    # How long a peer may read nothing. A silent one is pinged after this long, and has as long to answer.
     patience_seconds: float
     sessions: set["Session"] = field(default_factory=set["Session"])
 

@@ -32,7 +32,7 @@ class _Input:
 
 
 class WebSocket(Link[OwnerType]):
-    __slots__ = ("_deflate", "_heard_at", "_input", "_max_message_bytes", "_receive")
+    __slots__ = ("_deflate", "_heard_at", "_input", "_max_message_bytes", "_pinged_at", "_receive")
 
     takes_commands = True
 
@@ -49,11 +49,13 @@ class WebSocket(Link[OwnerType]):
         self._max_message_bytes = max_message_bytes
         self._input: _Input | None = None
         self._heard_at = time.monotonic()
+        # None unless a ping awaits its answer.
+        self._pinged_at: float | None = None
 
     def data_received(self, data: bytes) -> None:
         if not self.open:
             return
-        self._heard_at = time.monotonic()
+        self._heard_at, self._pinged_at = time.monotonic(), None
         pending = self._input = self._input or _Input(self._deflate, self._max_message_bytes)
         pending.stream.feed_data(data)
         if pending.task is None:
@@ -104,11 +106,15 @@ class WebSocket(Link[OwnerType]):
 
     def check(self, now: float, patience_seconds: float) -> None:
         """Also finds a peer that vanished. Browsers answer pings by themselves, even in a hidden tab."""
-        silence = now - self._heard_at
-        if silence > 2 * patience_seconds:
-            self.close(CloseCode.RECONNECT, "no answer to pings")
-        elif silence > patience_seconds and not self.paused:
-            self.write(_PING)
+        if self.paused:
+            # A ping would wait behind the backlog, whose progress is the sign of life for now.
+            self._pinged_at = None
+        elif self._pinged_at is None:
+            if now - self._heard_at > patience_seconds:
+                self._pinged_at = now
+                self.write(_PING)
+        elif now - self._pinged_at > patience_seconds:
+            self.close(CloseCode.RECONNECT, "no answer to a ping")
         super().check(now, patience_seconds)
 
     def farewell(self, code: int, reason: str) -> bytes:
