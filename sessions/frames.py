@@ -58,7 +58,8 @@ def _runs(encoded: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
 
 
 def read_frames(stream: StreamReader, deflate: bool, max_bytes: int) -> Generator[Frame | None]:
-    """Yields control frames and whole messages, and None when it needs more bytes.
+    """Yields control frames and whole messages, and None when it needs more bytes. Unfinished
+    fragments are yielded too, only so that the caller can pace itself.
 
     It ends when the stream is empty between two messages, so an idle socket keeps no parser.
     """
@@ -80,3 +81,5 @@ def read_frames(stream: StreamReader, deflate: bool, max_bytes: int) -> Generato
         if frame.fin:
             yield Frame(opcode, message)
             opcode, message = None, bytearray()
+        else:
+            yield frame

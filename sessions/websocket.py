@@ -99,7 +99,7 @@ class WebSocket(Link[OwnerType]):
             self.write(Frame(Opcode.PONG, payload).serialize(mask=False))
         elif frame.opcode is Opcode.CLOSE:
             self.close(Close.parse(payload).code if payload else Standard.NORMAL_CLOSURE, "")
-        elif frame.opcode is not Opcode.PONG:
+        elif frame.fin and frame.opcode is not Opcode.PONG:
             if frame.opcode is Opcode.TEXT:
                 payload.decode()
             await self._receive(self.owner, payload, frame.opcode is Opcode.BINARY)
