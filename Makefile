@@ -1,7 +1,7 @@
 # Each target sets up what it needs. PYTHON chooses the interpreter; ARGS goes to the demo, or to pytest.
 BIN := .venv/bin
 
-.PHONY: run test lint pins
+.PHONY: run test autobahn lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
@@ -9,6 +9,10 @@ run: .venv/installed
 test: .venv/installed-dev
 	@sh scripts/test-programs.sh
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+# Every WebSocket conformance case. `make test` only samples the bulk transfers.
+autobahn: .venv/installed-dev
+	AUTOBAHN=all $(BIN)/pytest --capture no tests/sessions/test_autobahn.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -37,6 +37,10 @@ class Site:
     def url(self):
         return next(self._turns)
 
+    def sessions(self):
+        """Those of the nodes in this process."""
+        return [session for node in self.nodes for session in node.registry._host.sessions]
+
     def token(self, user, **claims):
         return sign_token(SECRET, user, **claims)
 
@@ -48,9 +52,9 @@ class Site:
     def backend(self, acting_as=None, **options):
         return self.client("backend", scope="backend", acting_as=acting_as, **options)
 
-    async def socket(self, user=None, *, url=None, codec="json", **claims):
+    async def socket(self, user=None, *, url=None, codec="json", compression="deflate", **claims):
         """A raw socket, past its `hello` if a user is given."""
-        socket = await Socket.open(url or self.url, codec)
+        socket = await Socket.open(url or self.url, codec, compression=compression)
         self._stack.push_async_callback(socket.drop)
         if user:
             assert (await socket.command("hello", token=self.token(user, **claims)))["ok"]
