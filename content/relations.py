@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from ..protocol.errors import Refusal
 from ..protocol.models import Follow, Notify
 from ..protocol.names import blocks_source, follower_source, key_of, user_source
-from ..store.dialects import among
+from ..store.dialects import among, insert_rows
 from ..store.tables import OPEN, relations
 from ..store.times import to_datetime
 from ..store.transaction import Transaction
@@ -45,7 +45,7 @@ _c = relations.c
 _CURRENT = select(_c.owner, _c.kind, _c.source, _c.notify, _c.created_at).where(
     among("keys", _c.owner, _c.kind, _c.until, _c.source)
 )
-_BEGIN = insert(relations)
+_BEGUN = "owner", "kind", "source", "since", "until", *Terms._fields
 _AMEND = update(relations).where(
     _c.owner == bindparam("o"), _c.kind == bindparam("k"), _c.until == OPEN, _c.source == bindparam("s")
 )
@@ -114,12 +114,8 @@ def _store(transaction: Transaction, before: dict[Relation, Terms], after: dict[
     if ended:
         connection.execute(_AMEND, [_key(relation) | {"until": seq} for relation in ended])
     if begun:
-        rows = [
-            {"owner": r.owner, "kind": r.kind, "source": user_source(r.target), "since": seq, "until": OPEN}
-            | after[r]._asdict()
-            for r in begun
-        ]
-        connection.execute(_BEGIN, rows)
+        rows = [(r.owner, r.kind, user_source(r.target), seq, OPEN, *after[r]) for r in begun]
+        connection.execute(insert_rows(connection.dialect.name, relations, *_BEGUN), {"rows": rows})
 
     followers, following = Counter[str](), Counter[str]()
     for changed, step in (begun, 1), (ended, -1):

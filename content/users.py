@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from ..protocol.models import Author, ProfileChange, User
 from ..protocol.names import user_source
-from ..store.dialects import among, upsert
+from ..store.dialects import among, insert_rows, upsert
 from ..store.tables import users
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
@@ -57,11 +57,8 @@ def update_profile(transaction: Transaction, request: ProfileUpdate) -> User:
 
 
 def add_to_counts(connection: Connection, followers: Counter[str], following: Counter[str]) -> None:
-    rows = [
-        {"id": user, "followers": followers[user], "following": following[user]}
-        for user in followers.keys() | following.keys()
-    ]
+    rows = [(user, followers[user], following[user]) for user in sorted(followers.keys() | following.keys())]
     if rows:
-        statement = upsert(connection, users)
+        statement = insert_rows(connection.dialect.name, users, "id", "followers", "following")
         sums = {name: users.c[name] + statement.excluded[name] for name in ("followers", "following")}
-        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=sums), rows)
+        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=sums), {"rows": rows})

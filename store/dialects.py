@@ -1,9 +1,11 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import orjson
-from sqlalchemy import ARRAY, ColumnElement, Connection, Dialect, Table, Text, TypeDecorator, bindparam
+from sqlalchemy import ARRAY, ColumnElement, Connection, Dialect, Table, Text, TypeDecorator, bindparam, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -13,6 +15,21 @@ from sqlalchemy.sql.functions import FunctionElement
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT."""
     return (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
+
+
+@cache
+def insert_rows(dialect: str, table: Table, *names: str) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT of the `rows` parameter: tuples of text and integers, in the order of `names`.
+
+    They travel as one value, which is much faster than running a statement for each.
+    """
+    columns = [table.c[name] for name in names]
+    # Without a WHERE, SQLite would take a following ON CONFLICT for part of a join.
+    rows = text(_unpack(dialect, ":rows", columns) + " WHERE true").bindparams(
+        bindparam("rows", type_=_AsJson())
+    )
+    statement = (postgresql if dialect == "postgresql" else sqlite).insert(table)
+    return statement.from_select(names, rows.columns(*columns))
 
 
 def among(parameter: str, *columns: ColumnElement[Any]) -> ColumnElement[Any]:
@@ -36,23 +53,24 @@ class _Among(FunctionElement[Any]):
     inherit_cache = True
 
 
-@compiles(_Among, "sqlite")
-def among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(_Among)
+def compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
     values, *columns = (compiler.process(clause, **options) for clause in element.clauses)
-    # Without the casts, SQLite searches an index only as far as its first integer column.
-    typed = [f"CAST(json_extract(value, '$[{n}]') AS {kind})" for n, kind in enumerate(_types(element))]
-    fields = typed if columns[1:] else ["value"]
-    return f"({', '.join(columns)}) IN (SELECT {', '.join(fields)} FROM json_each({values}))"
-
-
-@compiles(_Among, "postgresql")
-def among_on_postgresql(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    values, *columns = (compiler.process(clause, **options) for clause in element.clauses)
-    if not columns[1:]:
+    dialect = compiler.dialect.name
+    if columns[1:]:
+        return f"({', '.join(columns)}) IN ({_unpack(dialect, values, list(element.clauses)[1:])})"
+    if dialect == "postgresql":
         return f"{columns[0]} = ANY({values})"
-    fields = [f"(value ->> {n})::{kind}" for n, kind in enumerate(_types(element))]
-    return f"({', '.join(columns)}) IN (SELECT {', '.join(fields)} FROM json_array_elements({values}::json))"
+    return f"{columns[0]} IN (SELECT value FROM json_each({values}))"
 
 
-def _types(element: _Among) -> list[str]:
-    return ["bigint" if clause.type.python_type is int else "text" for clause in list(element.clauses)[1:]]
+def _unpack(dialect: str, rows: str, columns: Sequence[ColumnElement[Any]]) -> str:
+    """A SELECT of the tuples in a JSON array."""
+    if dialect == "postgresql":
+        field, each = "value ->> {}", f"jsonb_array_elements(CAST({rows} AS jsonb))"
+    else:
+        field, each = "json_extract(value, '$[{}]')", f"json_each({rows})"
+    # Without the casts, SQLite searches an index only as far as its first integer column.
+    types = ["bigint" if column.type.python_type is int else "text" for column in columns]
+    fields = [f"CAST({field.format(n)} AS {kind})" for n, kind in enumerate(types)]
+    return f"SELECT {', '.join(fields)} FROM {each}"

@@ -7,13 +7,13 @@ import orjson
 from sqlalchemy import Connection, insert, select, update
 
 from ..protocol.messages import EventType
+from .dialects import insert_rows
 from .log import Event
 from .tables import event_sources, events, head
 
 _LOCK_HEAD = select(head.c.seq, head.c.clock, head.c.serial, head.c.celebrity_threshold).with_for_update()
 _MOVE_HEAD = update(head)
 _ADD_EVENTS = insert(events)
-_ADD_SOURCES = insert(event_sources)
 
 # An id is the millisecond of its item's creation and then this many bits of a running count,
 # so ids sort in `new` order.
@@ -41,7 +41,7 @@ class Transaction:
         self._tag = secrets.randbits(32)
         self._first_seq = self.seq
         self._event_rows: list[dict[str, Any]] = []
-        self._source_rows: list[dict[str, Any]] = []
+        self._source_rows: list[tuple[str, int]] = []
 
     def now(self) -> int:
         self._clock += 1
@@ -83,15 +83,16 @@ class Transaction:
                 "created_at": self._clock,
             }
         )
-        self._source_rows += [{"source": source, "seq": self.seq} for source in sources]
+        self._source_rows += [(source, self.seq) for source in sources]
         return Event(self.seq, self._tag, kind, sources, author, pushed, data)
 
     def flush(self) -> None:
         """Writes the events logged so far, so that later statements see them."""
-        for statement, rows in (_ADD_EVENTS, self._event_rows), (_ADD_SOURCES, self._source_rows):
-            if rows:
-                self.connection.execute(statement, rows)
-                rows.clear()
+        if self._event_rows:
+            self.connection.execute(_ADD_EVENTS, self._event_rows)
+            add_sources = insert_rows(self.connection.dialect.name, event_sources, "source", "seq")
+            self.connection.execute(add_sources, {"rows": self._source_rows})
+            self._event_rows, self._source_rows = [], []
 
     def finish(self) -> bool:
         """The last step before the commit. Tells whether anything was logged."""

@@ -1,5 +1,6 @@
 """`feedline import`."""
 
+import gc
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,6 +42,8 @@ async def _import_follows(settings: Settings, follows: Iterable[tuple[str, str]]
     from ...store.writer import Writer
     from ..node import open_store
 
+    # A batch makes many short-lived tuples, and no cycles for the collector to find.
+    gc.set_threshold(100_000)
     with follow_import.staged(follows) as batches:
         async with open_store(settings) as database:
             # A running server finds these commits in the log by itself.
