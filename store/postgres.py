@@ -20,6 +20,8 @@ _SETTINGS = {
     "lock_timeout": "10s",
     # Our queries are short; compiling one takes longer than running it.
     "jit": "off",
+    # Each has an index. A scan that was chosen while a table was small would be kept as the table grew.
+    "enable_seqscan": "off",
 }
 # Connection faults, lost transactions, exhausted resources, lock timeouts, shutdowns, I/O errors.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")

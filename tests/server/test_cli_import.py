@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from ..support.nodes import complaint, run_feedline
+from ..support.site import until
 
 
 @pytest.fixture
@@ -59,3 +60,16 @@ def test_a_missing_file(tmp_path):
     assert "cannot read absent.csv" in complaint(
         run_feedline("import", "--follows", "absent.csv", cwd=tmp_path)
     )
+
+
+@pytest.mark.parametrize("deployment", ["postgres"])
+async def test_a_batch_does_not_read_the_follows_before_it(load, postgres, backing):
+    await load("".join(f"fan{number},star\n" for number in range(7_000)))
+
+    def rows_scanned():
+        query = (
+            "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 'relations' AND n_tup_ins = 7000"
+        )
+        return postgres.sql(query, backing["database"])
+
+    assert await until(rows_scanned) == "0"
