@@ -87,7 +87,9 @@ class World:
 
         def find():
             for message in socket.messages[seen:]:
-                if (message["type"], message.get("data")) == (event.type, event.data):
+                alike = (message["type"], message.get("data")) == (event.type, event.data)
+                # One refresh looks like another, and one of an earlier round may only now arrive.
+                if alike and seq_of(message["position"]) > self.history[-1].seq:
                     return message["position"]
 
         position = answer["position"] if event.type == "message" else await socket.wait_for(find)
