@@ -16,10 +16,12 @@ from feedline.sessions.websocket import WebSocket
 # The largest message of any case.
 MAX_MESSAGE_BYTES = 16 << 20
 
+DEFLATE_SERIES = [*(f"12.{data}" for data in range(1, 6)), *(f"13.{offer}" for offer in range(1, 8))]
 SAMPLE = {
     "framing": ["1.*", "2.*", "3.*", "4.*", "5.*", "10.*"],
     "text and closing": ["6.*", "7.*"],
     "sizes": ["9.1.3", "9.2.3", "9.3.5", "9.4.5", "9.5.6", "9.6.6", "9.7.2", "9.8.2"],
+    "small compression": [f"{series}.{size}" for series in DEFLATE_SERIES for size in (1, 2, 3)],
     "compression": ["12.1.4", "12.2.4", "12.3.11", *(f"13.{offer}.4" for offer in range(1, 8))],
 }
 GROUPS = {"all": ["*"]} if os.environ.get("AUTOBAHN") == "all" else SAMPLE
@@ -46,7 +48,9 @@ async def open_echo(request):
 
 @pytest.mark.timeout(3600 if "all" in GROUPS else 120)
 @pytest.mark.parametrize("group", GROUPS)
-async def test_autobahn(aiohttp_server, group):
+async def test_autobahn(aiohttp_server, monkeypatch, group):
+    # RFC 7692 lets a small message go plain, but kosoku 0.1's compression cases raise when one does.
+    monkeypatch.setattr("feedline.sessions.frames._MIN_DEFLATE_BYTES", 0)
     app = web.Application()
     app.router.add_get("/", open_echo)
     server = await aiohttp_server(app)
