@@ -3,13 +3,20 @@
 import asyncio
 import heapq
 import itertools
+import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
+
+from prometheus_client import Counter
 
 from ..protocol.position import Position
 from .batch import Batch, Batches
 from .routing import Delivery
+
+logger = logging.getLogger(__name__)
+
+DELIVERIES = Counter("feedline_deliveries", "Live events handed to subscriptions.")
 
 # Between slices of a round the loop takes requests, whose events make up the next round.
 _SLICE_SECONDS = 0.003
@@ -24,11 +31,13 @@ class Member(Protocol):
 
 
 class Hub:
-    def __init__(self, position: Position) -> None:
+    def __init__(self, position: Position, on_emptied: Callable[[str], None]) -> None:
+        """`on_emptied` is given each route that loses its last member."""
         # Every event through here has been sent to its members, or is in their `due`.
         self.position = position
         # Where the current round began: a live member that has something due is complete through here.
         self.previous = position
+        self._on_emptied = on_emptied
         self._members: dict[str, set[Member]] = {}
         self._waiters: list[tuple[int, int, asyncio.Future[None]]] = []
         self._tie_breaker = itertools.count()
@@ -45,6 +54,10 @@ class Hub:
             members.discard(member)
             if not members:
                 del self._members[route]
+                self._on_emptied(route)
+
+    def listens_on(self, route: str) -> bool:
+        return route in self._members
 
     async def reach(self, seq: int) -> None:
         if self.position.seq < seq:
@@ -63,19 +76,25 @@ class Hub:
         pause_at = time.monotonic() + _SLICE_SECONDS
         for start in range(0, len(touched), _MEMBERS_BETWEEN_LOOKS):
             for member in touched[start : start + _MEMBERS_BETWEEN_LOOKS]:
-                member.flush()
+                try:
+                    member.flush()
+                except Exception:
+                    # The rest must still be flushed, or the next round would lose track of them.
+                    logger.exception("a flush failed")
             if time.monotonic() > pause_at:
                 await asyncio.sleep(0)
                 pause_at = time.monotonic() + _SLICE_SECONDS
 
     def _dispatch(self, deliveries: Iterable[Delivery]) -> list[Member]:
-        batches = Batches()
+        batches, handed = Batches(), 0
         touched: dict[Member, None] = {}
         for events, routes in deliveries:
             if listening := [members for route in routes if (members := self._members.get(route))]:
                 batch = batches[events]
+                handed += len(events) * sum(map(len, listening))
                 for members in listening:
                     touched.update(dict.fromkeys(members))
                     for member in members:
                         member.due = batch if member.due is None else batches.merge(member.due, batch)
+        DELIVERIES.inc(handed)
         return list(touched)

@@ -1,11 +1,14 @@
 """Which routes an event travels on. A route is a source, `all`, or one follower's own channel."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
-from ..content import graph
+from ..content import followers
+from ..content.followers import EVERYONE, Share
 from ..protocol.messages import EventType
-from ..protocol.names import ALL, follower_source
+from ..protocol.names import ALL, follower_source, is_follower_source, key_of, user_source
 from ..store.database import Database
 from ..store.log import Event
 
@@ -13,54 +16,59 @@ CONTENT: tuple[EventType, ...] = ("post.created", "post.updated", "post.deleted"
 # These change what a subscription listens to, or what it may see.
 CONTROLS: frozenset[EventType] = frozenset({"relations.changed", "celebrity.changed"})
 
-_FOLLOWERS_A_PAGE = 2_000
-
-# Some events, oldest first, and the routes that each of them travels on.
+# Some events, oldest first, and the routes that each of them travels on. A route may come up in several.
 Delivery = tuple[tuple[Event, ...], list[str]]
-
-
-async def route(database: Database, events: Sequence[Event]) -> AsyncIterator[Delivery]:
-    """A route may come up in several deliveries."""
-    by_source: dict[str, list[Event]] = defaultdict(list)
-    pushed: dict[str, list[Event]] = defaultdict(list)
-    for event in events:
-        if is_erased(event):
-            continue
-        for source in event.sources:
-            by_source[source].append(event)
-        if event.type in CONTENT:
-            by_source[ALL].append(event)
-        if event.pushed and event.author is not None:
-            pushed[event.author].append(event)
-
-    for source, own in by_source.items():
-        yield tuple(own), [source]
-    for author, own in pushed.items():
-        async for delivery in _to_followers(database, author, tuple(own)):
-            yield delivery
 
 
 def is_erased(event: Event) -> bool:
     return not event.data and event.type not in CONTROLS
 
 
-async def _to_followers(
-    database: Database, author: str, events: tuple[Event, ...]
-) -> AsyncIterator[Delivery]:
-    """Each event goes to those who followed at its position, whatever they have done since."""
-    first, last = events[0].seq, events[-1].seq
-    after = None
-    while True:
-        page = await database.read(graph.followers_during, author, first, last, after, _FOLLOWERS_A_PAGE)
-        # An author's own posts belong in their home too.
-        routes = [] if after else [follower_source(author)]
-        for user, since, until in page:
-            if since < first and last < until:
-                routes.append(follower_source(user))
-            elif due := tuple(event for event in events if since < event.seq < until):
-                yield due, [follower_source(user)]
-        yield events, routes
+def to_sources(events: Sequence[Event]) -> list[Delivery]:
+    """The routes that any number of people may listen on."""
 
-        if len(page) < _FOLLOWERS_A_PAGE:
-            return
-        after = page[-1]
+    def routes(event: Event) -> list[str]:
+        shared = [source for source in event.sources if not is_follower_source(source)]
+        return [*shared, ALL] if event.type in CONTENT else shared
+
+    return [(own, [route]) for route, own in _grouped(events, routes).items()]
+
+
+async def to_followers(
+    database: Database, events: Sequence[Event], share: Share = EVERYONE
+) -> AsyncIterator[Delivery]:
+    """People's own routes. An event goes to those who followed at its position, whatever they did since."""
+    addressed: dict[tuple[Event, ...], list[str]] = defaultdict(list)
+    for route, own in _grouped(events, lambda event: filter(is_follower_source, event.sources)).items():
+        addressed[own].append(route)
+    for delivery in addressed.items():
+        yield delivery
+
+    pushed = _grouped(
+        events, lambda event: [user_source(event.author)] if event.pushed and event.author else []
+    )
+    # An author's own posts belong in their home too.
+    for source, own in pushed.items():
+        yield own, [follower_source(key_of(source))]
+    if not pushed:
+        return
+
+    async for page in followers.during(database, list(pushed), events[0].seq, events[-1].seq, share):
+        for source, rows in groupby(page, itemgetter(0)):
+            own = pushed[source]
+            first, last = own[0].seq, own[-1].seq
+            routes: list[str] = []
+            for _, since, user, until in rows:
+                if since < first and last < until:
+                    routes.append(follower_source(user))
+                elif due := tuple(event for event in own if since < event.seq < until):
+                    yield due, [follower_source(user)]
+            yield own, routes
+
+
+def _grouped(events: Sequence[Event], keys: Callable[[Event], Iterable[str]]) -> dict[str, tuple[Event, ...]]:
+    groups: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        for key in () if is_erased(event) else keys(event):
+            groups[key].append(event)
+    return {key: tuple(own) for key, own in groups.items()}

@@ -1,7 +1,8 @@
 """All that a subscription needs from the rest of the node: where to start, its view, its past and the hub."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -12,8 +13,9 @@ from ..protocol.position import Position
 from ..store import log
 from ..store.batcher import Batcher
 from ..store.database import Database
-from .hub import Hub
+from .redis_link import RedisLink
 from .replay import Replayed, replay
+from .tail import Tail
 from .views import View, is_personal, load_view, shared_view
 
 
@@ -24,14 +26,19 @@ class Start(NamedTuple):
 
 
 class Streams:
-    def __init__(self, database: Database, hub: Hub, on_behind: Callable[[], None]) -> None:
-        self.hub = hub
+    def __init__(self, database: Database, shared: Tail, homes: Tail, link: RedisLink | None) -> None:
+        """With Redis, homes have a hub of their own, since only they must wait for the followers' lanes."""
         self._database = database
-        self._on_behind = on_behind
+        self._shared = shared
+        self._homes = homes
+        self._link = link
         # After a restart every client asks at once, and they share these reads.
         self._starts: Batcher[Position | None, Start] = Batcher(
             "find starts", lambda sinces: database.read(_find_starts, sinces), max_size=10_000
         )
+
+    def tail_of(self, channel: Channel) -> Tail:
+        return self._homes if channel.kind == "home" else self._shared
 
     def start(self, since: Position | None) -> asyncio.Future[Start]:
         """`since` if the log can go on from it, or else the head as of this call."""
@@ -44,15 +51,20 @@ class Streams:
                 viewer.require(author)
 
     async def open_view(self, channel: Channel, user: str | None, after: Position) -> View:
-        """Returns once the hub has passed all that the view reflects, so it is right for what follows."""
-        if user is not None and is_personal(channel):
+        """Returns once the hub has passed all that the view reflects, and all that Redis may have
+        published before this node listened. The caller must join the hub without awaiting."""
+        if user is not None and (personal := is_personal(channel)):
             view = await self._database.read(load_view, channel, user, after.seq)
-            after, _ = await self.start(None)
         else:
-            view = shared_view(channel)
-        if self.hub.position.seq < after.seq:
-            self._on_behind()
-            await self.hub.reach(after.seq)
+            view, personal = shared_view(channel), False
+
+        tail = self.tail_of(channel)
+        async with self._link.listening(view.routes) if self._link else nullcontext():
+            if personal or self._link:
+                after, _ = await self.start(None)
+            if tail.hub.position.seq < after.seq:
+                tail.wake()
+                await tail.hub.reach(after.seq)
         return view
 
     async def replay(

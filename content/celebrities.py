@@ -14,6 +14,9 @@ from ..store.dialects import among
 from ..store.tables import celebrities, users
 from ..store.transaction import Transaction
 
+# The data of a change of standing, if it is downward.
+DEMOTED = b"demoted"
+
 _STANDING = (
     select(users.c.id, users.c.followers, celebrities.c.source)
     .outerjoin(celebrities, celebrities.c.source == literal(user_source("")) + users.c.id)
@@ -36,5 +39,5 @@ def settle(transaction: Transaction, authors: Collection[str], *, may_demote: bo
             source = user_source(user)
             change = insert(celebrities).values(source=source)
             transaction.connection.execute(change if now else delete(celebrities).filter_by(source=source))
-            transaction.log("celebrity.changed", [source], author=user, pushed=True)
+            transaction.log("celebrity.changed", [source], b"" if now else DEMOTED, author=user, pushed=True)
     return found

@@ -1,8 +1,16 @@
-"""Follows, blocks and mutes: reading them, now or at a position of the log."""
+"""Follows, blocks and mutes: reading them."""
 
-from typing import NamedTuple
-
-from sqlalchemy import Connection, Subquery, bindparam, exists, literal, select, tuple_, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Subquery,
+    bindparam,
+    exists,
+    literal,
+    select,
+    tuple_,
+    union_all,
+)
 
 from ..protocol.names import key_of, user_source
 from ..store.tables import OPEN, celebrities, relations
@@ -15,43 +23,23 @@ _c = relations.c
 Place = tuple[int, str]
 
 
-class Follower(NamedTuple):
-    user: str
-    since: int
-    until: int
-
-
 def home_sources() -> Subquery:
     """All that makes up the home of the `viewer` parameter, before the rule of visibility."""
     followed = select(_c.source).where(_c.owner == bindparam("viewer"), _c.kind == "follow", _c.until == OPEN)
     return union_all(followed, select(literal(user_source("")) + bindparam("viewer"))).subquery()
 
 
+def is_pulled(source: ColumnElement[str]) -> ColumnElement[bool]:
+    return exists().where(celebrities.c.source == source)
+
+
 _home = home_sources()
-_PULLED = select(_home.c.source).where(exists().where(celebrities.c.source == _home.c.source))
-_FOLLOWERS_DURING = (
-    select(_c.owner, _c.since, _c.until)
-    .where(_c.source == bindparam("source"), _c.kind == "follow")
-    .where(tuple_(_c.since, _c.owner) > tuple_(bindparam("since", type_=_c.since.type), bindparam("owner")))
-    .where(_c.since < bindparam("last"), _c.until > bindparam("first"))
-    .order_by(_c.since, _c.owner)
-    .limit(bindparam("limit"))
-)
+_PULLED = select(_home.c.source).where(is_pulled(_home.c.source))
 
 
 def pulled_sources(connection: Connection, user: str) -> list[str]:
     """The sources of this user's home whose events are not pushed."""
     return list(connection.scalars(_PULLED, {"viewer": user}))
-
-
-def followers_during(
-    connection: Connection, author: str, first: int, last: int, after: Follower | None, limit: int
-) -> list[Follower]:
-    """A page of those who followed the author at some position from `first` to `last`."""
-    owner, since, _ = after or ("", -1, 0)
-    parameters = {"source": user_source(author), "first": first, "last": last, "limit": limit}
-    rows = connection.execute(_FOLLOWERS_DURING, parameters | {"since": since, "owner": owner})
-    return list(map(Follower._make, rows.all()))
 
 
 def listed(

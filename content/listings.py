@@ -1,13 +1,38 @@
 """The ids of the newest posts of a source, or of all the sources in someone's home."""
 
-from typing import Any
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, Select, bindparam, func, select, true
 
-from ..protocol.names import user_source
 from ..store.tables import post_sources
-from .graph import home_sources
-from .visibility import hidden_sources, load_viewer
+from .graph import home_sources, is_pulled
+from .visibility import hidden_sources
+
+# Above every id.
+TOP = 2**63 - 1
+
+
+class Newest(NamedTuple):
+    """The top of a listing: all its ids above `floor`, lowest first. With a floor of 0, that is all of it."""
+
+    ids: Sequence[int]
+    floor: int
+
+    @classmethod
+    def of(cls, highest_first: list[int], limit: int) -> Self:
+        return cls(highest_first[::-1], highest_first[-1] - 1 if len(highest_first) == limit else 0)
+
+
+def merge(tops: Sequence[Newest], before: int, limit: int) -> list[int] | None:
+    """The highest ids below `before`. None if that goes deeper than the tops do."""
+    floor = max(top.floor for top in tops)
+    ids: set[int] = set()
+    for top in tops:
+        end = bisect_left(top.ids, before)
+        ids.update(top.ids[max(bisect_right(top.ids, floor), end - limit) : end])
+    return sorted(ids, reverse=True)[:limit] if len(ids) >= limit or not floor else None
 
 
 def _newest(source: Any) -> Select[int]:
@@ -46,8 +71,16 @@ def _visible_home_sources() -> Select[str]:
     return select(every.c.source).where(every.c.source.not_in(hidden_sources(in_home=True)))
 
 
+_DIALECTS = "sqlite", "postgresql"
+_home = _visible_home_sources()
 _OF_SOURCE = _newest(bindparam("source"))
-_OF_HOME = {dialect: _newest_of_all(_visible_home_sources(), dialect) for dialect in ("sqlite", "postgresql")}
+_OF_HOME = {dialect: _newest_of_all(_home, dialect) for dialect in _DIALECTS}
+_pushed = _home.where(~is_pulled(_home.selected_columns.source))
+_PUSHED = {dialect: _newest_of_all(_pushed, dialect) for dialect in _DIALECTS}
+
+
+def of_source(connection: Connection, before: int, limit: int, *, source: str) -> list[int]:
+    return list(connection.scalars(_OF_SOURCE, {"source": source, "before": before, "limit": limit}))
 
 
 def of_home(connection: Connection, before: int, limit: int, *, viewer: str) -> list[int]:
@@ -55,10 +88,8 @@ def of_home(connection: Connection, before: int, limit: int, *, viewer: str) -> 
     return list(connection.scalars(query, {"viewer": viewer, "before": before, "limit": limit}))
 
 
-def of_user(connection: Connection, before: int, limit: int, *, viewer: str | None, user: str) -> list[int]:
-    ids = list(
-        connection.scalars(_OF_SOURCE, {"source": user_source(user), "before": before, "limit": limit})
+def pushed_to(connection: Connection, viewer: str, limit: int) -> Newest:
+    query = _PUSHED[connection.dialect.name]
+    return Newest.of(
+        list(connection.scalars(query, {"viewer": viewer, "before": TOP, "limit": limit})), limit
     )
-    # Checked second, so that a block is seen if any post made after it was.
-    load_viewer(connection, viewer).require(user)
-    return ids

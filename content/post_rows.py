@@ -85,17 +85,25 @@ def require_content(columns: dict[str, Any]) -> None:
         raise Refusal("invalid_request", "a post needs a `body`, a `title`, a `url` or `media`")
 
 
+def id_of(reference: str) -> int | None:
+    return int(reference) if _ID.fullmatch(reference) and int(reference) < 2**63 else None
+
+
+def missing(reference: str) -> Refusal:
+    """A hidden post looks like this too."""
+    return Refusal("not_found", f"there is no post {reference[:60]!r}")
+
+
 def find(connection: Connection, viewer: str | None, reference: str) -> PostRow:
-    """`reference` is an id, or `ext:` and a foreign id. A hidden post looks like a missing one."""
+    """`reference` is an id, or `ext:` and a foreign id."""
     row = None
     if reference.startswith(FOREIGN_PREFIX):
-        row = connection.execute(
-            _BY_FOREIGN_ID, {"foreign_id": reference.removeprefix(FOREIGN_PREFIX)}
-        ).first()
-    elif _ID.fullmatch(reference) and int(reference) < 2**63:
-        row = connection.execute(_BY_IDS, {"ids": [int(reference)]}).first()
+        foreign_id = reference.removeprefix(FOREIGN_PREFIX)
+        row = connection.execute(_BY_FOREIGN_ID, {"foreign_id": foreign_id}).first()
+    elif (post := id_of(reference)) is not None:
+        row = connection.execute(_BY_IDS, {"ids": [post]}).first()
     if row is None or (row.author != viewer and not load_viewer(connection, viewer).sees(row.author)):
-        raise Refusal("not_found", f"there is no post {reference[:60]!r}")
+        raise missing(reference)
     return PostRow(*row)
 
 
@@ -104,11 +112,5 @@ def show(connection: Connection, rows: Sequence[PostRow]) -> list[Post]:
     return [row.shown(users.as_author(authors[row.author])) for row in rows]
 
 
-def read(connection: Connection, viewer: str | None, reference: str) -> Post:
-    return show(connection, [find(connection, viewer, reference)])[0]
-
-
-def load(connection: Connection, ids: list[int]) -> list[Post]:
-    """In the order given, without those that have been deleted."""
-    rows = {row.id: PostRow(*row) for row in connection.execute(_BY_IDS, {"ids": ids}).all()}
-    return show(connection, [rows[post] for post in ids if post in rows])
+def load(connection: Connection, ids: list[int]) -> list[PostRow]:
+    return [PostRow(*row) for row in connection.execute(_BY_IDS, {"ids": ids}).all()]

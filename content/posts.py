@@ -151,7 +151,7 @@ def remove(transaction: Transaction, request: Deletion) -> None:
 
     data = msgspec.json.encode({"id": str(row.id), "foreign_id": row.foreign_id})
     pushed = not celebrities.settle(transaction, [row.author])
-    transaction.log("post.deleted", row.sources(), data, author=row.author, pushed=pushed)
+    transaction.log("post.deleted", row.sources(), data, author=row.author, pushed=pushed, item=row.id)
 
 
 def _own_post(transaction: Transaction, actor: Actor, reference: str) -> PostRow:

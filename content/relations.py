@@ -14,6 +14,7 @@ from ..store.tables import OPEN, relations
 from ..store.times import to_datetime
 from ..store.transaction import Transaction
 from . import celebrities, users
+from .followers import bucket_of
 
 Kind = Literal["follow", "block", "mute"]
 
@@ -45,7 +46,7 @@ _c = relations.c
 _CURRENT = select(_c.owner, _c.kind, _c.source, _c.notify, _c.created_at).where(
     among("keys", _c.owner, _c.kind, _c.until, _c.source)
 )
-_BEGUN = "owner", "kind", "source", "since", "until", *Terms._fields
+_BEGUN = "owner", "kind", "source", "since", "until", "bucket", *Terms._fields
 _AMEND = update(relations).where(
     _c.owner == bindparam("o"), _c.kind == bindparam("k"), _c.until == OPEN, _c.source == bindparam("s")
 )
@@ -114,7 +115,9 @@ def _store(transaction: Transaction, before: dict[Relation, Terms], after: dict[
     if ended:
         connection.execute(_AMEND, [_key(relation) | {"until": seq} for relation in ended])
     if begun:
-        rows = [(r.owner, r.kind, user_source(r.target), seq, OPEN, *after[r]) for r in begun]
+        rows = [
+            (r.owner, r.kind, user_source(r.target), seq, OPEN, bucket_of(r.owner), *after[r]) for r in begun
+        ]
         connection.execute(insert_rows(connection.dialect.name, relations, *_BEGUN), {"rows": rows})
 
     followers, following = Counter[str](), Counter[str]()

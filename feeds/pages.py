@@ -1,70 +1,72 @@
-"""Pages of posts and of people.
+"""Pages of posts, newest first: from the cached tops of their listings, and from SQL below those."""
 
-A page's position is read before its items. The page then holds all that came before the position,
-and perhaps a little more, which its events restate.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from sqlalchemy import Connection
 
-from ..content import graph, listings, post_rows, users
-from ..content.relations import Kind
-from ..protocol.models import Page, Paging, Post, User
+from ..content import listings, post_rows
+from ..content.listings import TOP, Newest
+from ..protocol.models import Page, Paging, Post
 from ..protocol.names import HOME, user_source
 from ..store.database import Database
-from ..store.log import read_head
 from .cursors import Cursors
-
-_NEWEST = 2**63 - 1
+from .home import CachedHomes
+from .memory import Memory
+from .reading import Reading
 
 # Gives at most `limit` ids below `before`, highest first.
-Ids = Callable[[Connection, int, int], list[int]]
+Query = Callable[[Connection, int, int], list[int]]
 
 
 class Pages:
-    def __init__(self, database: Database, cursors: Cursors) -> None:
+    def __init__(
+        self, database: Database, memory: Memory, cursors: Cursors, homes: CachedHomes | None
+    ) -> None:
         self._database = database
+        self._memory = memory
         self._cursors = cursors
+        self._homes = homes
 
-    async def home(self, viewer: str, paging: Paging) -> Page[Post]:
-        ids = partial(listings.of_home, viewer=viewer)
-        return await self._database.read(self._posts, f"{HOME}:{viewer}", paging, ids)
+    async def post(self, viewer: str | None, reference: str) -> Post:
+        if (post := post_rows.id_of(reference)) is None:
+            post = (await self._database.read(post_rows.find, None, reference)).id
+        reading = await Reading.begin(self._memory, viewer)
+        for found in await reading.posts([post]):
+            return found
+        raise post_rows.missing(reference)
+
+    async def home(self, user: str, paging: Paging) -> Page[Post]:
+        reading = await Reading.begin(self._memory, user, in_home=True)
+        tops = await self._homes.tops(reading, user) if self._homes else []
+        return await self._page(
+            reading, f"{HOME}:{user}", paging, tops, partial(listings.of_home, viewer=user)
+        )
 
     async def by_user(self, viewer: str | None, user: str, paging: Paging) -> Page[Post]:
-        ids = partial(listings.of_user, viewer=viewer, user=user)
-        return await self._database.read(self._posts, user_source(user), paging, ids)
+        reading = await Reading.begin(self._memory, viewer)
+        (await reading.viewer()).require(user)
+        source = user_source(user)
+        tops = [await self._memory.tops.get(source)]
+        return await self._page(reading, source, paging, tops, partial(listings.of_source, source=source))
 
-    def _posts(self, connection: Connection, listing: str, paging: Paging, ids: Ids) -> Page[Post]:
-        before: int = self._cursors.read(listing, paging.after) if paging.after else _NEWEST
-        position = read_head(connection)
-        # One more than the page shows tells whether another follows. A post may be deleted between
-        # the two reads, and then the page is filled from further back.
+    async def _page(
+        self, reading: Reading, listing: str, paging: Paging, tops: Sequence[Newest], query: Query
+    ) -> Page[Post]:
+        before: int = self._cursors.read(listing, paging.after) if paging.after else TOP
+        # One more than the page shows tells whether another follows. Some ids turn out to be deleted
+        # or hidden, and then the page is filled from further back.
         posts: list[Post] = []
-        while (wanted := paging.limit + 1 - len(posts)) > 0 and (found := ids(connection, before, wanted)):
-            posts += post_rows.load(connection, found)
-            before = found[-1]
-            if len(found) < wanted:
+        wanted = paging.limit + 1
+        while len(posts) <= paging.limit:
+            ids = listings.merge(tops, before, wanted) if tops else None
+            if ids is None:
+                ids = await self._database.read(query, before, wanted)
+            posts += await reading.posts(ids)
+            if len(ids) < wanted:
                 break
+            before = ids[-1]
 
         items = posts[: paging.limit]
         following = self._cursors.make(listing, int(items[-1].id)) if posts[paging.limit :] else None
-        return Page(items, following, str(position))
-
-    async def people(
-        self, viewer: str | None, user: str, kind: Kind, paging: Paging, *, inbound: bool = False
-    ) -> Page[User]:
-        listing = f"{kind}:{inbound}:{user}"
-        after: graph.Place | None = self._cursors.read(listing, paging.after) if paging.after else None
-
-        def read(connection: Connection) -> Page[User]:
-            position = read_head(connection)
-            places = graph.listed(connection, viewer, user, kind, inbound, after, paging.limit + 1)
-            shown = places[: paging.limit]
-            following = self._cursors.make(listing, shown[-1]) if places[paging.limit :] else None
-            return Page(
-                list(users.load(connection, [name for _, name in shown]).values()), following, str(position)
-            )
-
-        return await self._database.read(read)
+        return Page(items, following, str(reading.position))

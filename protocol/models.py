@@ -163,6 +163,14 @@ class Health(Struct):
     status: Literal["ok"] = "ok"
 
 
+class DeliveryHealth(Struct):
+    """`degraded`: events arrive, but from the log, although Redis is configured. `failing`: no probe came."""
+
+    status: Literal["ok", "degraded", "failing"]
+    path: Literal["redis", "log"]
+    probe_age_seconds: float | None
+
+
 class ErrorDetail(Struct):
     code: str
     message: str

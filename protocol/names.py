@@ -43,6 +43,10 @@ def follower_source(user: str) -> str:
     return f"follower:{user}"
 
 
+def is_follower_source(source: str) -> bool:
+    return source.startswith("follower:")
+
+
 def blocks_source(user: str) -> str:
     """Blocks by or against this user."""
     return f"blocks:{user}"

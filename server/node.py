@@ -1,16 +1,26 @@
 """Wires a node together, and takes it apart again."""
 
-import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
 from ..channels.hub import Hub
+from ..channels.inbox import Inbox
+from ..channels.lanes import Lane, Lanes
+from ..channels.redis_link import RedisLink
 from ..channels.streams import Streams
 from ..channels.tail import Tail
+from ..fanout.probe import Probe
+from ..fanout.relay import Relay
+from ..fanout.timelines import Timelines
 from ..feeds.cursors import Cursors
+from ..feeds.home import CachedHomes
+from ..feeds.memory import Memory
 from ..feeds.pages import Pages
+from ..feeds.people import People
+from ..protocol.position import Position
 from ..sessions.access.tokens import Tokens
 from ..sessions.registry import Registry
 from ..sessions.session import Host
@@ -18,9 +28,15 @@ from ..store import log
 from ..store import settings as stored
 from ..store.database import Database
 from ..store.opening import open_database
+from ..store.redis.client import Redis
+from ..store.redis.url import RedisUrl
 from ..store.writer import Writer
-from . import data_dir, jobs
+from . import data_dir
 from .api.call import Services
+from .background import Background
+from .jobs import jobs_of
+from .membership import Membership
+from .scheduler import keep_schedule
 from .settings import Settings
 
 
@@ -28,43 +44,113 @@ from .settings import Settings
 async def open_store(settings: Settings) -> AsyncGenerator[Database]:
     database = await open_database(data_dir.prepared(settings.database_place))
     try:
-        if settings.celebrity_threshold is not None:
-            await database.write(
-                partial(stored.set_celebrity_threshold, followers=settings.celebrity_threshold)
-            )
+        await _store_threshold(database, settings)
         yield database
     finally:
         await database.close()
+
+
+async def _store_threshold(database: Database, settings: Settings) -> None:
+    if (threshold := settings.celebrity_threshold) is not None:
+        await database.write(partial(stored.set_celebrity_threshold, followers=threshold))
 
 
 @asynccontextmanager
 async def open_node(
     settings: Settings, *, clock: Callable[[], float] = time.time, more_secrets: Sequence[str] = ()
 ) -> AsyncGenerator[Services]:
-    tokens = Tokens([data_dir.secret_of(settings), *more_secrets], public=settings.public)
+    secret = data_dir.secret_of(settings)
+    redis = Redis(RedisUrl.parse(settings.redis)) if settings.redis else None
+
+    # Calls upward, from parts that are made before those whom they call.
+
+    def on_commit(head: Position | None) -> None:
+        """A commit on any node; or with None, a change in who relays or listens."""
+        if head:
+            memory.heard_of(head)
+            for part in *tails, *relays:
+                part.wake()
+        else:
+            membership.wake()
+            for relay in relays:
+                relay.mark_soon()
+
+    def on_own_commit(head: Position) -> None:
+        on_commit(head)
+        if link:
+            link.announce(head)
+
+    def on_emptied(route: str) -> None:
+        if link:
+            link.emptied(route)
+
+    def on_restore() -> None:
+        for tail in tails:
+            tail.doubt()
+
+    def on_lost() -> None:
+        registry.close_all("the database was restored")
+        if link:
+            link.restart()
+
+    def hold(held: Sequence[Lane]) -> None:
+        for relay in relays:
+            relay.hold(held)
+
     async with AsyncExitStack() as stack:
         stack.enter_context(data_dir.sole_server(data_dir.prepared(settings.database_place)))
-        database = await stack.enter_async_context(open_store(settings))
+        # A node that is refused must not have changed the threshold of those that run.
+        database = await stack.enter_async_context(open_store(replace(settings, celebrity_threshold=None)))
+        if redis:
+            stack.push_async_callback(redis.close)
+        cluster_id = await database.read(stored.cluster_id)
+        lanes = Lanes(cluster_id, settings.lanes)
+        membership = Membership(database, settings, secret, cluster_id, redis, lanes)
+        await membership.join()
+        await _store_threshold(database, settings)
 
-        hub = Hub(await database.read(log.read_head))
-        tail = Tail(database, hub, on_restore=lambda: registry.close_all("the database was restored"))
-        writer = Writer(database, clock, on_logged=tail.wake)
-        stack.push_async_callback(writer.idle)
-        streams = Streams(database, hub, on_behind=tail.wake)
+        head = await database.read(log.read_head)
+        memory = Memory(database, head, on_restore)
+        new_tail = partial(Tail, database, on_lost=on_lost)
+        if redis:
+            inboxes = Inbox(lanes.shared), Inbox(lanes.all)
+            shared = new_tail(Hub(head, on_emptied), inboxes[0], with_followers=False)
+            homes = new_tail(Hub(head, on_emptied), inboxes[1], with_followers=True)
+            tails = [shared, homes]
+            link = RedisLink(redis, database, lanes, list(zip(tails, inboxes, strict=True)), on_commit)
+            relays = [Relay(database, redis, lanes, for_followers=kind) for kind in (False, True)]
+            cached_homes = CachedHomes(memory, Timelines(database, redis, lanes), homes)
+        else:
+            shared = homes = new_tail(Hub(head, on_emptied), None, with_followers=True)
+            tails, link, relays, cached_homes = [shared], None, list[Relay](), None
+
+        writer = Writer(database, clock, on_own_commit)
+        streams = Streams(database, shared, homes, link)
+        tokens = Tokens([secret, *more_secrets], public=settings.public)
         registry = Registry(Host(streams, tokens, settings.heartbeat_seconds, settings.patience_seconds))
-        pages = Pages(database, Cursors(await database.read(stored.cursor_key)))
+        cursors = Cursors(await database.read(stored.cursor_key))
+        pages = Pages(database, memory, cursors, cached_homes)
+        probe = Probe(writer, streams, settings.probe_seconds)
 
-        background: dict[str, Callable[[], Awaitable[None]]] = {
-            "delivery": tail.run,
-            "heartbeats": registry.keep_time,
-            "retention": partial(jobs.keep_log_pruned, database, clock, settings.retention_seconds),
-        }
-        for name, work in background.items():
-            stack.push_async_callback(_stop, asyncio.create_task(jobs.supervise(name, work), name=name))
-        stack.callback(registry.close_all, "the server is stopping")
-        yield Services(settings, clock, database, writer, tokens, pages, registry)
-
-
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.wait([task])
+        background = Background()
+        try:
+            if link:
+                background.start("the link to Redis", link.run)
+            for tail in tails:
+                background.start("delivery", tail.run)
+            for relay in relays:
+                background.start("the relay", relay.run)
+            background.start("membership", partial(membership.run, link, hold))
+            background.start("the page cache", memory.keep_current)
+            background.start("heartbeats", registry.keep_time)
+            background.start("the probe", probe.run)
+            for job in jobs_of(database, settings, clock) if settings.role != "sessions" else ():
+                background.start(job.name, partial(keep_schedule, database, job))
+            yield Services(
+                settings, clock, database, writer, tokens, pages, People(database, cursors), registry, probe
+            )
+        finally:
+            registry.close_all("the server is stopping")
+            await writer.idle()
+            await background.stop()
+            await membership.leave(link)

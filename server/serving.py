@@ -6,7 +6,7 @@ import os
 import resource
 import signal
 import socket
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
@@ -23,11 +23,11 @@ _BACKLOG = 8_192
 _KEEPALIVE_SECONDS = 75
 
 
-def bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:
     """Done before anything else, so that a taken port is reported at once."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG, reuse_port=shared)
     except socket.gaierror:
         raise SetupError(f"cannot listen on {host}: --host is not a known name or address") from None
     except OSError as error:
@@ -70,9 +70,11 @@ async def until_stopped() -> None:
     await stopped.wait()
 
 
-async def serve(settings: Settings) -> None:
-    with bind(settings.host, settings.port) as listener:
-        url = url_of(listener)
-        async with open_node(settings) as services, serving(make_app(services), listener):
-            print(f"Feedline is serving at {url}", flush=True)
-            await until_stopped()
+def announce(listener: socket.socket) -> None:
+    print(f"Feedline is serving at {url_of(listener)}", flush=True)
+
+
+async def serve_on(listener: socket.socket, settings: Settings, on_ready: Callable[[], None]) -> None:
+    async with open_node(settings) as services, serving(make_app(services), listener):
+        on_ready()
+        await until_stopped()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ..protocol.errors import SetupError
 
@@ -12,6 +13,11 @@ class Settings:
     port: int = 8080
     data_dir: Path = Path("feedline-data")
     database: str | None = None
+    redis: str | None = None
+    lanes: int = 4
+    workers: int = 1
+    role: Literal["all", "sessions", "background"] = "all"
+    metrics_token: str | None = None
     secret: str | None = None
     public: bool = False
     public_url: str | None = None
@@ -20,6 +26,7 @@ class Settings:
     retention_seconds: float = 7 * 24 * 3600
     heartbeat_seconds: float = 20
     patience_seconds: float = 60
+    probe_seconds: float = 5
 
     @property
     def database_place(self) -> Path | str:

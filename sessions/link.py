@@ -4,8 +4,17 @@ import asyncio
 from collections.abc import Sequence
 from typing import ClassVar, Generic, Protocol, TypeVar, cast
 
+from prometheus_client import Counter, Gauge
+
 from ..protocol.codec import Codec
+from ..protocol.errors import CloseCode
 from ..protocol.messages import Message
+
+OPEN = Gauge("feedline_connections", "Open sockets and event streams.", multiprocess_mode="livesum")
+CONNECTS = Counter("feedline_connects", "Sockets and event streams opened.")
+CLOSES = Counter("feedline_closes", "Sockets and event streams closed.", ["reason"])
+
+_REASONS = {int(code): code.name.lower() for code in CloseCode} | {1000: "client_left", 1001: "client_left"}
 
 # Past this backlog a connection is given no more events. It catches up from the log later.
 MAX_BUFFER_BYTES = 256 * 1024
@@ -52,11 +61,13 @@ class Link(asyncio.Protocol, Generic[OwnerType]):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
         self.transport.set_write_buffer_limits(MAX_BUFFER_BYTES)
+        OPEN.inc()
+        CONNECTS.inc()
 
     def connection_lost(self, exc: Exception | None) -> None:
         if self._abort:
             self._abort.cancel()
-        self._end()
+        self._end("dropped")
 
     def write(self, data: bytes) -> None:
         if self.open:
@@ -99,7 +110,7 @@ class Link(asyncio.Protocol, Generic[OwnerType]):
         if not self.open:
             return
         self.write(self.farewell(code, reason))
-        self._end()
+        self._end(_REASONS.get(code, "protocol_error"))
         if not self.transport.is_closing():
             self.transport.resume_reading()
             self.transport.write_eof()
@@ -109,11 +120,13 @@ class Link(asyncio.Protocol, Generic[OwnerType]):
         raise NotImplementedError
 
     def abort(self) -> None:
-        self._end()
+        self._end("not_reading")
         self.transport.abort()
 
-    def _end(self) -> None:
+    def _end(self, reason: str) -> None:
         if self.open:
+            OPEN.dec()
+            CLOSES.labels(reason).inc()
             self.open = False
             self.resume_writing()
             self.owner.end()

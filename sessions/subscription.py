@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from prometheus_client import Counter
+
 from ..channels.batch import Batch
 from ..channels.replay import FIRST_WINDOW
 from ..channels.routing import CONTROLS
@@ -19,6 +21,8 @@ from ..protocol.position import Position
 from ..store.log import Event
 from .flush import Shape, frame_of
 from .link import Link
+
+FALLS = Counter("feedline_catch_ups", "Times that a live subscription went back to the log.", ["cause"])
 
 # Live events are set aside while the last of the log is read. Past this, they too are left to the log.
 _MAX_SET_ASIDE_BYTES = 2 << 20
@@ -42,6 +46,7 @@ class _Behind:
 class Subscription:
     __slots__ = (
         "_behind",
+        "_hub",
         "_link",
         "_plain",
         "_shape",
@@ -61,6 +66,7 @@ class Subscription:
         self.ended = False
         self._link = link
         self._streams = streams
+        self._hub = streams.tail_of(channel).hub
         self._user = user
         self._shape = Shape(channel.name, link.format)
         # None while it is not in the hub.
@@ -77,7 +83,7 @@ class Subscription:
     def complete_through(self) -> Position:
         if self._behind:
             return self._behind.position
-        return self._streams.hub.position if self.due is None else self._streams.hub.previous
+        return self._hub.position if self.due is None else self._hub.previous
 
     def flush(self) -> None:
         batch, link = self.due, self._link
@@ -90,6 +96,7 @@ class Subscription:
             if link.paused or batch.size_bytes > _MAX_SET_ASIDE_BYTES:
                 self._leave()
         elif link.paused or batch.has_control:
+            FALLS.labels("full_buffer" if link.paused else "view_changed").inc()
             position = self.complete_through
             self._leave()
             self._behind = _Behind(position, position)
@@ -118,7 +125,7 @@ class Subscription:
             self.flush()
 
     async def _join(self, behind: _Behind) -> View | None:
-        hub = self._streams.hub
+        hub = self._hub
         behind.known_through = max(hub.position.seq, behind.position.seq)
         view = await self._streams.open_view(self.channel, self._user, behind.position)
         if not self.ended:
@@ -153,7 +160,7 @@ class Subscription:
 
     def _leave(self) -> None:
         if self._view:
-            self._streams.hub.leave(self, self._view.routes)
+            self._hub.leave(self, self._view.routes)
             self._view, self._plain = None, False
 
 

@@ -5,7 +5,18 @@ from functools import cache
 from typing import Any
 
 import orjson
-from sqlalchemy import ARRAY, ColumnElement, Connection, Dialect, Table, Text, TypeDecorator, bindparam, text
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Table,
+    Text,
+    TypeDecorator,
+    bindparam,
+    text,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -74,3 +85,20 @@ def _unpack(dialect: str, rows: str, columns: Sequence[ColumnElement[Any]]) -> s
     types = ["bigint" if column.type.python_type is int else "text" for column in columns]
     fields = [f"CAST({field.format(n)} AS {kind})" for n, kind in enumerate(types)]
     return f"SELECT {', '.join(fields)} FROM {each}"
+
+
+class Now(FunctionElement[int]):
+    """The database's clock, in microseconds."""
+
+    type = BigInteger()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def now_on_sqlite(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    return "CAST((julianday('now') - julianday('1970-01-01')) * 86400e6 AS INTEGER)"
+
+
+@compiles(Now, "postgresql")
+def now_on_postgresql(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    return "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"

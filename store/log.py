@@ -27,7 +27,7 @@ from .dialects import among
 from .tables import OPEN, event_sources, events, head, relations
 
 
-class Event(Struct, eq=False, dict=True):
+class Event(Struct, eq=False, dict=True, array_like=True):
     seq: int
     tag: int
     type: EventType
@@ -38,6 +38,8 @@ class Event(Struct, eq=False, dict=True):
     pushed: bool = False
     # JSON. Empty if there is none, or if the item has been deleted since.
     data: bytes = b""
+    # The post that it is about.
+    item: int | None = None
 
     @property
     def position(self) -> Position:
@@ -59,8 +61,8 @@ EVENT_COLUMNS = [events.c[name] for name in Event.__struct_fields__]
 
 
 def event_of(row: Row[*tuple[Any, ...]]) -> Event:
-    seq, tag, kind, sources, author, pushed, data, *_ = row
-    return Event(seq, tag, kind, orjson.loads(sources), author, pushed, data)
+    seq, tag, kind, sources, author, pushed, data, item, *_ = row
+    return Event(seq, tag, kind, orjson.loads(sources), author, pushed, data, item)
 
 
 class Scan:
@@ -93,6 +95,7 @@ class Scan:
 
 _HEAD = select(head.c.seq, head.c.tag)
 _TAGS = select(events.c.seq, events.c.tag).where(among("seqs", events.c.seq))
+_EVENTS = select(*EVENT_COLUMNS).where(among("seqs", events.c.seq))
 _ERASE = update(events).where(among("items", events.c.item)).values(data=b"", item=None)
 _FROM = Scan(select(events.c.seq).where(events.c.seq >= bindparam("start")), 5_000, 8 << 20)
 
@@ -108,9 +111,18 @@ def held(connection: Connection, positions: Sequence[Position]) -> set[Position]
 
 
 def read_after(connection: Connection, position: Position) -> Chunk | None:
-    """None if `position` is gone: the database was restored, or has been pruned past it."""
-    found, cut = _FROM(connection, start=position.seq)
+    return following(position, _FROM(connection, start=position.seq))
+
+
+def following(position: Position, chunk: Chunk) -> Chunk | None:
+    """The rest of a chunk that was read from `position` on. None if that position is gone: the database
+    was restored, or has been pruned past it."""
+    found, cut = chunk
     return Chunk(found[1:], cut) if found and found[0].position == position else None
+
+
+def read_events(connection: Connection, seqs: list[int]) -> list[Event]:
+    return [event_of(row) for row in connection.execute(_EVENTS, {"seqs": seqs})]
 
 
 def erase(connection: Connection, items: list[int]) -> None:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any, Concatenate
 
 import asyncpg
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
@@ -17,7 +17,7 @@ _SETTINGS = {
     "application_name": "feedline",
     # A node that freezes in mid-commit holds the head of the log, and so all writers, for this long.
     "idle_in_transaction_session_timeout": "4s",
-    "lock_timeout": "10s",
+    "lock_timeout": "5s",
     # Our queries are short; compiling one takes longer than running it.
     "jit": "off",
     # Each has an index. A scan that was chosen while a table was small would be kept as the table grew.
@@ -25,6 +25,13 @@ _SETTINGS = {
 }
 # Connection faults, lost transactions, exhausted resources, lock timeouts, shutdowns, I/O errors.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
+_LOCK_TIMED_OUT = "55P03"
+# A node that freezes half way through sending a statement is not idle, so no timeout ends it.
+_EVICT_FROZEN = text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+    " WHERE application_name = 'feedline' AND datname = current_database() AND backend_xid IS NOT NULL"
+    " AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '4 seconds'"
+)
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 30
 
@@ -66,6 +73,15 @@ class Postgres:
             return await connection.run_sync(query, *args, **kwargs)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
+        try:
+            return await self._write(work)
+        except Unavailable as error:
+            if getattr(error.cause, "sqlstate", None) != _LOCK_TIMED_OUT:
+                raise
+        await self.read(lambda connection: connection.execute(_EVICT_FROZEN))
+        return await self._write(work)
+
+    async def _write(self, work: Callable[[Connection], T]) -> T:
         async with _failures_as_unavailable(), self._writers.begin() as connection:
             return await connection.run_sync(work)
 

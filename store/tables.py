@@ -68,6 +68,15 @@ event_sources = Table(
     sqlite_with_rowid=False,
 )
 
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("holder", Key, nullable=False),
+    Column("expires_at", Int64, nullable=False),
+    Column("note", Text, nullable=False),
+)
+
 # A row appears at the first write about a user; until then the user has a blank profile.
 users = Table(
     "users",
@@ -93,10 +102,12 @@ relations = Table(
     Column("until", Int64, primary_key=True),
     Column("source", Key, primary_key=True),
     Column("since", Int64, nullable=False),
+    # A hash of the owner, by which followers are shared out among relays.
+    Column("bucket", Integer, nullable=False),
     Column("notify", Text, nullable=False),
     Column("created_at", Int64, nullable=False),
     Index("relations_by_owner", "owner", "kind", "since", "source", "until"),
-    Index("relations_by_source", "source", "kind", "since", "owner", "until"),
+    Index("relations_by_source", "source", "kind", "since", "owner", "until", "bucket"),
     Index("relations_ended", "until", **partial(f"until < {OPEN}")),
     sqlite_with_rowid=False,
 )

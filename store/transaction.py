@@ -7,6 +7,7 @@ import orjson
 from sqlalchemy import Connection, insert, select, update
 
 from ..protocol.messages import EventType
+from ..protocol.position import Position
 from .dialects import insert_rows
 from .log import Event
 from .tables import event_sources, events, head
@@ -84,7 +85,7 @@ class Transaction:
             }
         )
         self._source_rows += [(source, self.seq) for source in sources]
-        return Event(self.seq, self._tag, kind, sources, author, pushed, data)
+        return Event(self.seq, self._tag, kind, sources, author, pushed, data, item)
 
     def flush(self) -> None:
         """Writes the events logged so far, so that later statements see them."""
@@ -94,10 +95,11 @@ class Transaction:
             self.connection.execute(add_sources, {"rows": self._source_rows})
             self._event_rows, self._source_rows = [], []
 
-    def finish(self) -> bool:
-        """The last step before the commit. Tells whether anything was logged."""
+    def finish(self) -> Position | None:
+        """The last step before the commit. Returns the new head, if anything was logged."""
         self.flush()
-        if logged := self.seq > self._first_seq:
-            moved = {"seq": self.seq, "tag": self._tag, "clock": self._clock, "serial": self._serial}
-            self.connection.execute(_MOVE_HEAD, moved)
-        return logged
+        if self.seq == self._first_seq:
+            return None
+        moved = {"seq": self.seq, "tag": self._tag, "clock": self._clock, "serial": self._serial}
+        self.connection.execute(_MOVE_HEAD, moved)
+        return Position(self.seq, self._tag)

@@ -6,12 +6,16 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar
 
+from prometheus_client import Summary
 from sqlalchemy import Connection
 
 from ..protocol.errors import Refusal
+from ..protocol.position import Position
 from .batcher import Batcher
 from .database import Database, Unavailable
 from .transaction import Transaction
+
+GROUPS = Summary("feedline_commit_writes", "Commits, and the writes in them.")
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
@@ -39,7 +43,9 @@ def one_by_one(rule: Callable[[Transaction, Request], Result]) -> Rule[Request, 
 
 
 class Writer:
-    def __init__(self, database: Database, clock: Callable[[], float], on_logged: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, clock: Callable[[], float], on_logged: Callable[[Position], None]
+    ) -> None:
         self._database = database
         self._clock = clock
         self._on_logged = on_logged
@@ -54,7 +60,7 @@ class Writer:
 
     async def _commit(self, group: list[_Write]) -> list[Any]:
         try:
-            results, logged = await self._database.write(lambda connection: self._apply(connection, group))
+            results, head = await self._database.write(lambda connection: self._apply(connection, group))
         except Unavailable as error:
             return [error] * len(group)
         except Exception as error:
@@ -64,11 +70,12 @@ class Writer:
             middle = len(group) // 2
             return await self._commit(group[:middle]) + await self._commit(group[middle:])
 
-        if logged:
-            self._on_logged()
+        GROUPS.observe(len(group))
+        if head:
+            self._on_logged(head)
         return results
 
-    def _apply(self, connection: Connection, group: list[_Write]) -> tuple[list[Any], bool]:
+    def _apply(self, connection: Connection, group: list[_Write]) -> tuple[list[Any], Position | None]:
         # No write in a group was answered before another was made, so any order among them is right.
         places: dict[Rule[Any, Any], list[int]] = defaultdict(list)
         for place, (rule, _) in enumerate(group):

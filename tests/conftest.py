@@ -9,7 +9,8 @@ from feedline.server.node import open_node
 from feedline.server.settings import Settings
 
 from .support.postgres import private_postgres
-from .support.site import SECRET, Site
+from .support.redis import Redis
+from .support.site import SECRET, Site, until
 
 
 def pytest_asyncio_loop_factories():
@@ -22,7 +23,13 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres", "cluster"])
 def deployment(request):
     """Each test that uses a site runs once for each. Parametrize `deployment` to narrow that."""
     return request.param
@@ -33,7 +40,9 @@ def backing(deployment, request):
     """The settings that name this test's own, empty, stores."""
     if deployment == "sqlite":
         return {}
-    return {"database": request.getfixturevalue("postgres").new_database()}
+    database = {"database": request.getfixturevalue("postgres").new_database()}
+    # Deployments keep apart in one Redis, since each names its keys after its own database.
+    return database | ({"redis": request.getfixturevalue("redis").url} if deployment == "cluster" else {})
 
 
 @pytest.fixture
@@ -55,10 +64,16 @@ async def start_site(aiohttp_server, backing, tmp_path, caplog):
 
         async def start(clock=time.time, **settings):
             settings = Settings(data_dir=tmp_path / "data", secret=SECRET, **backing, **settings)
-            node = await stack.enter_async_context(open_node(settings, clock=clock))
-            server = await aiohttp_server(make_app(node))
-            stack.push_async_callback(server.close)
-            return Site([f"http://127.0.0.1:{server.port}"], stack, [node])
+            urls, nodes = [], []
+            for _ in range(2 if settings.redis else 1):
+                nodes.append(await stack.enter_async_context(open_node(settings, clock=clock)))
+                server = await aiohttp_server(make_app(nodes[-1]))
+                stack.push_async_callback(server.close)
+                urls.append(f"http://127.0.0.1:{server.port}")
+            # The first probe is in the log, and has come by Redis if there is one.
+            path = "redis" if settings.redis else "log"
+            await until(lambda: all(node.probe.is_fresh and node.probe.path == path for node in nodes))
+            return Site(urls, stack, nodes)
 
         yield start
     assert not [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]

@@ -9,7 +9,7 @@ from aiohttp.http import HttpProcessingError
 
 from ...protocol import limits
 from ...protocol.errors import Refusal
-from . import channels, health, openapi, posts, relations, site, users
+from . import channels, health, metrics, openapi, posts, relations, site, users
 from .call import Services
 from .reading import PARSER_OPTIONS
 from .routes import Route, json_response, refused
@@ -20,11 +20,16 @@ ROUTES = [*channels.routes, *posts.routes, *users.routes, *relations.routes, *he
 
 
 def make_app(node: Services) -> web.Application:
+    middlewares = [metrics.count_requests, _errors_as_json]
     app = web.Application(
-        client_max_size=limits.REQUEST_BYTES, middlewares=[_errors_as_json], handler_args=PARSER_OPTIONS
+        client_max_size=limits.REQUEST_BYTES, middlewares=middlewares, handler_args=PARSER_OPTIONS
     )
-    for route in ROUTES:
+    serves_users = node.settings.role != "background"
+    for route in ROUTES if serves_users else health.routes:
         app.router.add_route(route.method, route.pattern, partial(Route.respond, route, node))
+    app.router.add_get("/metrics", partial(metrics.expose, node))
+    if not serves_users:
+        return app
 
     async def describe(_: web.Request) -> web.Response:
         return json_response(description(), 200)

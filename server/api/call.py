@@ -7,7 +7,9 @@ from typing import Generic, NamedTuple, TypeVar
 from aiohttp import web
 
 from ...content.idempotency import mark_of
+from ...fanout.probe import Probe
 from ...feeds.pages import Pages
+from ...feeds.people import People
 from ...protocol import limits
 from ...protocol.errors import Refusal
 from ...sessions.access.caller import Caller
@@ -29,7 +31,9 @@ class Services:
     writer: Writer
     tokens: Tokens
     pages: Pages
+    people: People
     registry: Registry
+    probe: Probe
 
 
 class Call(NamedTuple):

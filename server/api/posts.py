@@ -32,7 +32,7 @@ async def create_post(call: Call, body: NewPost) -> Encoded[Post]:
 @routes("GET", "/v1/posts/{id}", "read")
 async def read_post(call: Call, id: Reference) -> Post:
     """Reads a post."""
-    return await call.node.database.read(post_rows.read, call.caller.viewer, id)
+    return await call.node.pages.post(call.caller.viewer, id)
 
 
 @routes("PATCH", "/v1/posts/{id}", "post")

@@ -48,7 +48,7 @@ async def unfollow(call: Call, name: Name) -> None:
 @routes("GET", "/v1/blocks", "read")
 async def list_blocks(call: Call, query: Paging) -> Page[User]:
     """Those whom the caller blocks, latest first."""
-    return await call.node.pages.people(None, call.caller.require_user(), "block", query)
+    return await call.node.people.page(None, call.caller.require_user(), "block", query)
 
 
 @routes("PUT", "/v1/blocks/{user}", "follow")
@@ -66,7 +66,7 @@ async def unblock(call: Call, user: Name) -> None:
 @routes("GET", "/v1/mutes", "read")
 async def list_mutes(call: Call, query: Paging) -> Page[User]:
     """Those whom the caller mutes, latest first."""
-    return await call.node.pages.people(None, call.caller.require_user(), "mute", query)
+    return await call.node.people.page(None, call.caller.require_user(), "mute", query)
 
 
 @routes("PUT", "/v1/mutes/{user}", "follow")

@@ -71,12 +71,7 @@ class Route:
     def _caller(self, node: Services, request: web.Request, acting_as: str | None) -> Caller:
         if self.needs is None:
             return SIGNED_OUT
-        token = None
-        if (header := request.headers.get("Authorization")) is not None:
-            scheme, _, token = header.partition(" ")
-            if scheme.lower() != "bearer":
-                raise Refusal("invalid_token", "the Authorization header must be `Bearer` and a token")
-        caller = node.tokens.caller(token and token.strip(), remember=True)
+        caller = node.tokens.caller(bearer_token(request), remember=True)
         if acting_as is not None:
             caller = caller.acting_as(convert(acting_as, Name, "as"))
         if self.needs != "token":
@@ -93,6 +88,15 @@ class Routes(list[Route]):
             return handler
 
         return add
+
+
+def bearer_token(request: web.Request) -> str | None:
+    if (header := request.headers.get("Authorization")) is None:
+        return None
+    scheme, _, token = header.partition(" ")
+    if scheme.lower() != "bearer":
+        raise Refusal("invalid_token", "the Authorization header must be `Bearer` and a token")
+    return token.strip()
 
 
 def json_response(body: bytes, status: int) -> web.Response:

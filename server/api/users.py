@@ -31,10 +31,10 @@ async def list_user_posts(call: Call, id: Name, query: PostPaging) -> Page[Post]
 @routes("GET", "/v1/users/{id}/followers", "read")
 async def list_followers(call: Call, id: Name, query: Paging) -> Page[User]:
     """Those who follow a user, latest first."""
-    return await call.node.pages.people(call.caller.viewer, id, "follow", query, inbound=True)
+    return await call.node.people.page(call.caller.viewer, id, "follow", query, inbound=True)
 
 
 @routes("GET", "/v1/users/{id}/following", "read")
 async def list_following(call: Call, id: Name, query: Paging) -> Page[User]:
     """Those whom a user follows, latest first."""
-    return await call.node.pages.people(call.caller.viewer, id, "follow", query)
+    return await call.node.people.page(call.caller.viewer, id, "follow", query)

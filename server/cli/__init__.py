@@ -1,11 +1,11 @@
 """The `feedline` command. Each subcommand imports what it needs when it runs, so that `token` starts fast."""
 
-import logging
 import sys
 
 import click
 
 from ...protocol.errors import SetupError
+from .. import logs
 from .demo import demo
 from .importing import import_
 from .serve import serve
@@ -24,7 +24,7 @@ for command in serve, demo, token, tail, import_:
 
 
 def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logs.configure()
     try:
         sys.exit(feedline(prog_name="feedline", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -16,10 +16,11 @@ def demo(**flags: Any) -> None:
 
     Its data is its own, in the folder `demo` of the data dir, so it takes no --database.
     """
-    if click.get_current_context().get_parameter_source("database") is ParameterSource.COMMANDLINE:
-        raise click.UsageError(
-            "the demo keeps its sample data to itself, so it takes no --database: use `feedline serve`"
-        )
+    for name in "database", "redis", "workers", "role":
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(
+                f"the demo is one node with data of its own, so it takes no --{name}: use `feedline serve`"
+            )
     from ..demo import running
 
     uvloop.run(running.run(settings_of(flags)))

@@ -47,7 +47,7 @@ async def _import_follows(settings: Settings, follows: Iterable[tuple[str, str]]
     with follow_import.staged(follows) as batches:
         async with open_store(settings) as database:
             # A running server finds these commits in the log by itself.
-            writer = Writer(database, time.time, on_logged=lambda: None)
+            writer = Writer(database, time.time, on_logged=lambda head: None)
             try:
                 summary = await follow_import.load(writer, batches)
             except Unavailable as error:

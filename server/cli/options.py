@@ -50,6 +50,7 @@ store_flags = _together(
         type=click.Path(file_okay=False, path_type=Path),
     ),
     _setting("--database", "A postgresql:// URL.  [default: SQLite in the data dir]", metavar="URL"),
+    _setting("--redis", "A redis://, rediss://, redis+sentinel:// or redis+cluster:// URL.", metavar="URL"),
 )
 
 threshold_flag = _setting(
@@ -64,6 +65,26 @@ node_flags = _together(
     _setting("--host", "The address to listen on."),
     _setting("--port", "The port to listen on; 0 takes a free one.", type=click.IntRange(0, 65535)),
     store_flags,
+    _setting(
+        "--workers",
+        "Processes on the one port. More than one needs PostgreSQL and Redis.",
+        type=click.IntRange(1, 256),
+        metavar="N",
+    ),
+    _setting(
+        "--role",
+        "Serve clients, or relay and run jobs, or both.",
+        type=click.Choice(["all", "sessions", "background"]),
+    ),
+    _setting(
+        "--lanes",
+        "How many nodes can share each kind of fan-out. The same on all.",
+        type=click.IntRange(1, 256),
+        metavar="N",
+    ),
+    _setting(
+        "--metrics-token", "A fixed token that opens /metrics, besides any `ops` token.", metavar="TOKEN"
+    ),
     _setting("--public", "Let the signed-out read public content.", is_flag=True),
     _setting(
         "--public-url",

@@ -12,6 +12,10 @@ from .options import node_flags, settings_of
 @node_flags
 def serve(**flags: Any) -> None:
     """Run a node: HTTP, WebSockets and background work, on one port."""
-    from .. import serving
+    from .. import serving, workers
 
-    uvloop.run(serving.serve(settings_of(flags)))
+    settings = settings_of(flags)
+    if settings.workers > 1:
+        return workers.supervise(settings)
+    with serving.bind(settings.host, settings.port) as listener:
+        uvloop.run(serving.serve_on(listener, settings, on_ready=lambda: serving.announce(listener)))

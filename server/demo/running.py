@@ -1,11 +1,11 @@
 """Puts the demo on a port."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 
-from .. import data_dir, jobs
+from .. import data_dir
 from ..api.app import make_app
+from ..background import Background
 from ..node import open_node
 from ..serving import bind, serving, until_stopped, url_of
 from ..settings import Settings
@@ -13,7 +13,7 @@ from . import activity, sign_in
 
 
 async def run(settings: Settings) -> None:
-    real = replace(settings, database=None)
+    real = replace(settings, database=None, redis=None, role="all")
     own = replace(real, data_dir=real.data_dir / "demo", secret=None)
 
     with bind(own.host, own.port) as listener:
@@ -26,11 +26,10 @@ async def run(settings: Settings) -> None:
             sign_in.add_routes(app, secret)
             async with serving(app, listener), activity.clients_of_people(url, secret) as clients:
                 await activity.seed(clients)
-                work = jobs.supervise("sample people", partial(activity.keep_busy, clients))
-                busy = asyncio.create_task(work, name="sample people")
+                background = Background()
+                background.start("sample people", partial(activity.keep_busy, clients))
                 print(f"The Feedline demo is running: open {url}", flush=True)
                 try:
                     await until_stopped()
                 finally:
-                    busy.cancel()
-                    await asyncio.wait([busy])
+                    await background.stop()

@@ -70,6 +70,11 @@ class Caller(NamedTuple):
             self.require_user()
             raise Refusal("forbidden", f"only a token with the `backend` scope may {action}")
 
+    def require_ops(self) -> None:
+        if "ops" not in self.grants.scopes:
+            self.require_user()
+            raise Refusal("forbidden", "this needs a token with the `ops` scope")
+
     def require_channel(self, channel: Channel) -> None:
         self.require("read")
         if channel.kind == "home":

@@ -21,4 +21,4 @@ async def database(place):
 
 @pytest.fixture
 def writer(database):
-    return Writer(database, time.time, on_logged=lambda: None)
+    return Writer(database, time.time, on_logged=lambda head: None)

@@ -18,8 +18,10 @@ async def rows(site, *columns):
 
 async def test_pruning_drops_old_events_their_sources_and_ended_relations(start_site):
     now = time.time()
-    site = await start_site(clock=lambda: now)
+    site = await start_site(clock=lambda: now, probe_seconds=3600)
     ann, database = site.client("ann"), site.nodes[0].database
+    await database.write(partial(log.prune, before=2**62))
+    start = (await database.read(log.read_head)).seq
     first = await ann.create_post("old", idempotency_key="k")
     for change, user in (ann.follow, "bob"), (ann.unfollow, "bob"), (ann.follow, "cy"), (ann.follow, "di"):
         await change(user)
@@ -28,9 +30,8 @@ async def test_pruning_drops_old_events_their_sources_and_ended_relations(start_
 
     prune = partial(log.prune, before=int((now - 50) * 1e6), max_events=3)
     assert [await database.write(prune) for _ in range(4)] == [True, True, False, False]
-    assert (
-        await rows(site, tables.events.c.seq) == [(5,), (6,)] == await rows(site, tables.event_sources.c.seq)
-    )
+    kept = [(start + 5,), (start + 6,)]
+    assert await rows(site, tables.events.c.seq) == kept == await rows(site, tables.event_sources.c.seq)
     assert await rows(site, tables.relations.c.source) == [("user:cy",), ("user:di",)]
     assert await ann.post(first.id) == first
     assert (await ann.create_post("old", idempotency_key="k")).id != first.id
@@ -42,7 +43,8 @@ async def test_a_node_prunes_all_but_the_head_by_itself(start_site):
         await site.client("ann").create_post("x")
 
     async def pruned():
-        return await rows(site, tables.events.c.seq) == [(3,)]
+        head = await site.nodes[0].database.read(log.read_head)
+        return await rows(site, tables.events.c.seq) == [(head.seq,)]
 
     await until(pruned)
 

@@ -57,7 +57,7 @@ async def test_positions_are_dense_across_writers(database, writer, place):
         return [(await writer.submit(add_user, f"{name}{n}")).seq for n in range(20)]
 
     ours, theirs = await asyncio.gather(
-        write(writer, "a"), write(Writer(second, time.time, lambda: None), "b")
+        write(writer, "a"), write(Writer(second, time.time, lambda head: None), "b")
     )
     await second.close()
     assert sorted(ours + theirs) == list(range(1, 41)) == (await column(database, tables.events.c.seq))[1:]
@@ -76,7 +76,7 @@ async def set_serial(database, serial):
 
 
 async def test_ids_keep_rising_when_the_serial_wraps_within_a_millisecond(database):
-    writer = Writer(database, lambda: 1_000.0, lambda: None)
+    writer = Writer(database, lambda: 1_000.0, lambda head: None)
     await set_serial(database, 2**SERIAL_BITS - 3)
     ids = await create(writer, 5)
     await set_serial(database, 2 * 2**SERIAL_BITS - 2)

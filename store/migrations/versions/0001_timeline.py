@@ -52,6 +52,13 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "leases",
+        sa.Column("name", Key, primary_key=True),
+        sa.Column("holder", Key, nullable=False),
+        sa.Column("expires_at", Int64, nullable=False),
+        sa.Column("note", sa.Text, nullable=False),
+    )
+    op.create_table(
         "users",
         sa.Column("id", Key, primary_key=True),
         sa.Column("name", sa.Text),
@@ -69,12 +76,15 @@ def upgrade() -> None:
         sa.Column("until", Int64, primary_key=True),
         sa.Column("source", Key, primary_key=True),
         sa.Column("since", Int64, nullable=False),
+        sa.Column("bucket", sa.Integer, nullable=False),
         sa.Column("notify", sa.Text, nullable=False),
         sa.Column("created_at", Int64, nullable=False),
         sqlite_with_rowid=False,
     )
     op.create_index("relations_by_owner", "relations", ["owner", "kind", "since", "source", "until"])
-    op.create_index("relations_by_source", "relations", ["source", "kind", "since", "owner", "until"])
+    op.create_index(
+        "relations_by_source", "relations", ["source", "kind", "since", "owner", "until", "bucket"]
+    )
     op.create_index("relations_ended", "relations", ["until"], **where(f"until < {2**63 - 1}"))
     op.create_table(
         "posts",

@@ -1,0 +1,48 @@
+"""The tops of the listings that make up a home: the cached timeline, and each celebrity's newest posts."""
+
+import asyncio
+from contextlib import suppress
+
+from ..channels.tail import Tail
+from ..content.listings import Newest
+from ..fanout.timelines import Timelines
+from ..protocol.names import key_of
+from ..store.redis.client import RedisDown
+from .memory import Memory
+from .reading import Reading
+
+# The relay is usually a millisecond or two behind. If it is much more, SQL is the quicker way.
+_RELAY_SECONDS = 0.05
+
+
+class CachedHomes:
+    def __init__(self, memory: Memory, timelines: Timelines, tail: Tail) -> None:
+        """`tail` is that of homes: what it has heard from Redis has reached the timelines too."""
+        self._memory = memory
+        self._timelines = timelines
+        self._tail = tail
+
+    async def tops(self, reading: Reading, user: str) -> list[Newest]:
+        """Empty if the timeline cannot be relied on."""
+        with suppress(TimeoutError, RedisDown):
+            if reading.current:
+                if self._tail.path != "redis":
+                    return []
+                if self._tail.hub.position < reading.position:
+                    async with asyncio.timeout(_RELAY_SECONDS):
+                        await self._tail.hub.reach(reading.position.seq)
+            timeline = await self._timelines.read(user)
+            if timeline is None:
+                return []
+            if timeline.through and timeline.through < reading.position:
+                if reading.current:
+                    return []
+                # With no database to top it up from, the page says how far it is complete.
+                reading.position = timeline.through
+
+            viewer, pulled = await self._memory.homes.get(user)
+            tops = await self._memory.tops.get_many(
+                source for source in pulled if viewer.sees(key_of(source))
+            )
+            return [timeline.newest, *tops.values()]
+        return []

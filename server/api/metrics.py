@@ -1,0 +1,51 @@
+"""/metrics, for Prometheus. Each metric is defined beside the code that it measures."""
+
+import asyncio
+import hmac
+import os
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegistry, Summary, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from .call import Services
+from .routes import bearer_token
+
+# Set for workers, which then keep their metrics in files that any of them can add up.
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+REQUESTS = Summary("feedline_http_request_seconds", "HTTP requests.", ["route", "status"])
+
+
+async def expose(node: Services, request: web.Request) -> web.Response:
+    token, fixed = bearer_token(request), node.settings.metrics_token
+    if not (token and fixed and hmac.compare_digest(token.encode(errors="replace"), fixed.encode())):
+        node.tokens.caller(token, remember=True).require_ops()
+
+    registry = REGISTRY
+    if SHARED_FOLDER in os.environ:
+        MultiProcessCollector(registry := CollectorRegistry())
+    body = await asyncio.to_thread(generate_latest, registry)
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+
+@cache
+def _series(route: web.AbstractRoute | None, status: int) -> Summary:
+    """Labels come from the table of routes, never from the request, so there are only so many."""
+    return REQUESTS.labels(
+        f"{route.method} {route.resource.canonical}" if route and route.resource else "none", status
+    )
+
+
+@web.middleware
+async def count_requests(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    began = time.perf_counter()
+    response = await handler(request)
+    route = request.match_info.route
+    _series(route if route.resource else None, response.status).observe(time.perf_counter() - began)
+    return response

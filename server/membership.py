@@ -1,0 +1,162 @@
+"""Who is in the cluster, and so who holds which lanes.
+
+Each node renews a lease. The lanes are dealt out among the nodes whose leases run, in the same way by
+every node, so they move as soon as one comes, goes or freezes. While they move, two nodes may both
+think that they hold a lane; Redis takes each batch from only one of them.
+"""
+
+import asyncio
+import os
+import secrets
+import socket
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from hashlib import scrypt
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from ..channels.lanes import COMMITS, Lane, Lanes
+from ..channels.redis_link import RedisLink
+from ..protocol.errors import SetupError
+from ..store import leases
+from ..store.alarm import Alarm
+from ..store.database import Database, Unavailable
+from ..store.redis.client import Command, Redis, RedisDown, RedisRefused
+from ..store.transaction import Transaction
+from .settings import Settings
+
+_PREFIX = "node:"
+_RENEW_SECONDS = 1
+_LEASE_SECONDS = 4
+
+
+class Member(Struct):
+    name: str
+    role: str
+    # Enough to compare secrets by, and too slow to guess them from.
+    fingerprint: str
+    # Both None without Redis.
+    lanes: int | None
+    redis_db: int | None
+    reaches_redis: bool = False
+    relays: bool = False
+
+
+class Membership:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        secret: str,
+        cluster_id: str,
+        redis: Redis | None,
+        lanes: Lanes,
+    ) -> None:
+        self.id = secrets.token_hex(6)
+        self._database = database
+        self._redis = redis
+        self._lanes = lanes
+        # The lock on a SQLite file has already shown that any other lease is a dead node's.
+        self._alone = isinstance(settings.database_place, Path)
+        digest = scrypt(secret.encode(), salt=cluster_id.encode(), n=4096, r=8, p=1, dklen=8).hex()
+        name = f"{socket.gethostname()}:{settings.port} (process {os.getpid()})"
+        self._me = Member(name, settings.role, digest, redis and settings.lanes, redis and redis.url.db)
+        self._alarm = Alarm()
+
+    def wake(self) -> None:
+        self._alarm.ring()
+
+    async def join(self) -> None:
+        """Refuses to join a cluster that this node does not agree with."""
+        # A node that was killed may seem to run for as long as its lease does.
+        deadline = time.monotonic() + _LEASE_SECONDS + _RENEW_SECONDS
+        while fault := await self._try_to_join():
+            if time.monotonic() > deadline:
+                raise SetupError(fault)
+            await asyncio.sleep(0.1)
+
+    async def _try_to_join(self) -> str | None:
+        listeners, outage = await self._listeners()
+        self._me.reaches_redis = self._redis is not None and outage is None
+
+        def enter(connection: Connection) -> str | None:
+            # Holding the head keeps two nodes that start together from both finding nobody.
+            Transaction(connection, 0)
+            for node, peer in _members(connection).items():
+                if self._alone:
+                    leases.release(connection, _PREFIX + node)
+                elif fault := _difference(self._me, peer, listeners, outage):
+                    return fault
+            self._renew(connection)
+            return None
+
+        return await self._database.write(enter)
+
+    async def _listeners(self) -> tuple[int, RedisDown | None]:
+        """How many of this cluster's nodes listen on our Redis, or why it cannot be asked."""
+        if self._redis is None:
+            return 0, None
+        lane = self._lanes.shared[0]
+        try:
+            questions = ("PUBSUB", "SHARDNUMSUB", lane.prefix + COMMITS), ("INFO", "server")
+            (_, count), about = await self._redis.execute([Command(lane.tag, words) for words in questions])
+        except RedisRefused as error:
+            raise SetupError(f"cannot use that Redis: {error}") from None
+        except RedisDown as error:
+            return 0, error
+        if b"_mode:cluster" in about and self._redis.url.mode != "cluster":
+            raise SetupError("that Redis is part of a cluster: use redis+cluster://")
+        return count, None
+
+    async def run(self, link: RedisLink | None, hold: Callable[[Sequence[Lane]], None]) -> None:
+        while True:
+            relayed = self._me.relays
+            self._me.reaches_redis = link is not None and link.is_up
+            self._me.relays = self._me.reaches_redis and self._me.role != "sessions"
+            members = await self._database.write(self._renew)
+            holders = [node for node, member in members.items() if member.relays]
+            hold(self._lanes.all[holders.index(self.id) :: len(holders)] if self.id in holders else ())
+            if link and self._me.relays != relayed:
+                link.announce(None)
+            await self._alarm.wait(_RENEW_SECONDS)
+
+    async def leave(self, link: RedisLink | None) -> None:
+        """Hands the lanes over at once, where otherwise they would wait for the lease to run out."""
+        with suppress(Unavailable, TimeoutError):
+            async with asyncio.timeout(_RENEW_SECONDS):
+                await self._database.write(partial(leases.release, name=_PREFIX + self.id))
+                if link:
+                    await link.announce(None)
+
+    def _renew(self, connection: Connection) -> dict[str, Member]:
+        leases.hold(
+            connection, _PREFIX + self.id, self.id, _LEASE_SECONDS, msgspec.json.encode(self._me).decode()
+        )
+        return _members(connection)
+
+
+def _members(connection: Connection) -> dict[str, Member]:
+    return {
+        node: msgspec.json.decode(note, type=Member)
+        for node, note in leases.running(connection, _PREFIX).items()
+    }
+
+
+def _difference(me: Member, peer: Member, listeners: int, outage: RedisDown | None) -> str | None:
+    other = f"the node {peer.name}, which shares this database,"
+    if me.fingerprint != peer.fingerprint:
+        return f"{other} has a different FEEDLINE_SECRET: give every node the same"
+    if (me.lanes is None) != (peer.lanes is None):
+        return f"{other} runs {'with' if peer.lanes else 'without'} Redis: give every node the same --redis"
+    if me.lanes != peer.lanes:
+        return f"{other} runs with --lanes {peer.lanes}: to change that, stop all nodes first"
+    if peer.reaches_redis and outage:
+        return f"{other} can reach its Redis, but this node's --redis fails: {outage}"
+    if me.redis_db != peer.redis_db or (peer.reaches_redis and not listeners):
+        return f"{other} uses a different Redis: give every node the same --redis"
+    return None

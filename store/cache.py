@@ -1,0 +1,91 @@
+"""A bounded cache in a node's memory, whose entries are dropped when what they hold changes."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Generic, TypeVar
+
+from prometheus_client import Counter
+
+from .batcher import Batcher
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+LOOKUPS = Counter("feedline_cache_lookups", "Lookups in a cache.", ["cache", "result"])
+
+
+class Cache(Generic[Key, Value]):
+    """Misses are loaded in batches, and each once, however many callers want it.
+
+    `load` gives a value, which is not None, for every key.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        load: Callable[[list[Key]], Awaitable[Mapping[Key, Value]]],
+        size_of: Callable[[Value], int],
+        max_bytes: int,
+    ) -> None:
+        self._load = load
+        self._size_of = size_of
+        self._max_bytes = max_bytes
+        self._size_bytes = 0
+        self._entries: OrderedDict[Key, Value] = OrderedDict()
+        self._loading: dict[Key, asyncio.Future[Value]] = {}
+        self._misses: Batcher[Key, Value] = Batcher(f"load {name}", self._load_batch, 1_000)
+        self._hit, self._miss = LOOKUPS.labels(name, "hit"), LOOKUPS.labels(name, "miss")
+
+    async def get(self, key: Key) -> Value:
+        return (await self.get_many([key]))[key]
+
+    async def get_many(self, keys: Iterable[Key]) -> dict[Key, Value]:
+        found: dict[Key, Value] = {}
+        missing: dict[Key, asyncio.Future[Value]] = {}
+        for key in keys:
+            if (value := self._entries.get(key)) is not None:
+                self._entries.move_to_end(key)
+                found[key] = value
+            else:
+                if key not in self._loading:
+                    self._loading[key] = self._misses.submit(key)
+                missing[key] = self._loading[key]
+
+        self._hit.inc(len(found))
+        if missing:
+            self._miss.inc(len(missing))
+            # Others may be waiting for the same loads, so this caller's end must not cancel them.
+            values = await asyncio.shield(asyncio.gather(*missing.values()))
+            found.update(zip(missing, values, strict=True))
+        return found
+
+    def drop(self, key: Key) -> None:
+        # A load under way may have read the old value, and is not kept or joined.
+        self._loading.pop(key, None)
+        if (value := self._entries.pop(key, None)) is not None:
+            self._size_bytes -= self._size_of(value)
+
+    def clear(self) -> None:
+        self._loading.clear()
+        self._entries.clear()
+        self._size_bytes = 0
+
+    async def _load_batch(self, keys: list[Key]) -> list[Value]:
+        awaited = {key: self._loading.get(key) for key in keys}
+        values: Mapping[Key, Value] = {}
+        try:
+            values = await self._load(list(awaited))
+        finally:
+            for key, load in awaited.items():
+                if load is not None and self._loading.get(key) is load:
+                    self.drop(key)
+                    if key in values:
+                        self._keep(key, values[key])
+        return [values[key] for key in keys]
+
+    def _keep(self, key: Key, value: Value) -> None:
+        self._entries[key] = value
+        self._size_bytes += self._size_of(value)
+        while self._size_bytes > self._max_bytes:
+            self._size_bytes -= self._size_of(self._entries.popitem(last=False)[1])
