@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Concatenate
+from weakref import WeakSet
 
 import asyncpg
 from sqlalchemy import Connection, text
@@ -12,6 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from .database import P, T, Unavailable
+from .watchdog import Watchdog
 
 _SETTINGS = {
     "application_name": "feedline",
@@ -39,6 +41,8 @@ _STATEMENT_SECONDS = 30
 class Postgres:
     def __init__(self, url: str) -> None:
         self._url = url
+        self._connections: WeakSet[Any] = WeakSet()
+        self._watchdog = Watchdog(self._knock, self._hang_up)
         self._readers = self._engine(pool_size=8, isolation_level="AUTOCOMMIT")
         # A restart of the server must not fail the first write after it.
         self._writers = self._engine(pool_size=4, pool_pre_ping=True)
@@ -55,9 +59,10 @@ class Postgres:
         )
 
     async def _connect(self) -> Any:
+        self._watchdog.require_answering()
         # asyncpg reads the URL itself, so libpq's options, such as sslmode, work.
         try:
-            return await asyncpg.connect(
+            connection: Any = await asyncpg.connect(
                 self._url,
                 server_settings=_SETTINGS,
                 timeout=_CONNECT_SECONDS,
@@ -65,12 +70,25 @@ class Postgres:
             )
         except (asyncpg.PostgresError, asyncpg.InterfaceError, ValueError) as error:
             raise Unavailable(error) from error
+        self._connections.add(connection)
+        return connection
+
+    async def _knock(self) -> None:
+        """On a new connection, which waits for no lock and no pool."""
+        with suppress(asyncpg.PostgresError, asyncpg.InterfaceError, OSError):
+            connection: Any = await asyncpg.connect(self._url)
+            connection.terminate()
+
+    def _hang_up(self) -> None:
+        for connection in list(self._connections):
+            connection.terminate()
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        async with _failures_as_unavailable(), self._readers.connect() as connection:
-            return await connection.run_sync(query, *args, **kwargs)
+        with self._watchdog.watching():
+            async with _failures_as_unavailable(), self._readers.connect() as connection:
+                return await connection.run_sync(query, *args, **kwargs)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         try:
@@ -82,10 +100,12 @@ class Postgres:
         return await self._write(work)
 
     async def _write(self, work: Callable[[Connection], T]) -> T:
-        async with _failures_as_unavailable(), self._writers.begin() as connection:
-            return await connection.run_sync(work)
+        with self._watchdog.watching():
+            async with _failures_as_unavailable(), self._writers.begin() as connection:
+                return await connection.run_sync(work)
 
     async def close(self) -> None:
+        await self._watchdog.stop()
         await asyncio.gather(self._readers.dispose(), self._writers.dispose())
 
 
