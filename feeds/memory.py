@@ -5,6 +5,7 @@ and in return a page shows every write that was answered before it was asked for
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -58,19 +59,21 @@ class Memory:
         self.position = position
         # Counts loads from SQL, each of which may bring something newer than `position`.
         self.loads = 0
-        self.posts = Cache("posts", self._loader(_posts), _size_of_post, 64 * _MIB)
+        self.posts = Cache("posts", self._load_posts, _size_of_post, 64 * _MIB)
         self.authors = Cache("authors", self._loader(_authors), lambda _: 600, 16 * _MIB)
         self.tops = Cache("sources", self._loader(_tops), lambda top: 400 + 40 * len(top.ids), 32 * _MIB)
         self.viewers = Cache("viewers", self._loader(_viewers), _size_of_viewer, 16 * _MIB)
         self.homes = Cache("homes", self._loader(_homes), _size_of_home, 32 * _MIB)
         self._database = database
         self._on_restore = on_restore
-        self._heard = 0
+        self._unchecked: set[int] = set()
+        self._heard_at = self._read_at = time.monotonic()
         self._reading: asyncio.Task[bool] | None = None
         self._updates: Batcher[None, bool] = Batcher("update memory", self._update, 100_000)
 
     def heard_of(self, head: Position) -> None:
-        self._heard = max(self._heard, head.seq)
+        if head.seq > self.position.seq:
+            self._heard_at = time.monotonic()
 
     def update(self) -> asyncio.Future[bool]:
         """Catches up with all that was committed before this call. False if the database is down, in which
@@ -90,17 +93,24 @@ class Memory:
             self._reading = asyncio.create_task(self._read(), name="read changes")
             await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
             current = self._reading.done() and self._reading.result()
-        if not current and self._heard > self.position.seq:
-            raise Unavailable("there are commits that this node cannot read")
+        if not current:
+            # A post that was loaded since the last read may have come after a block that is not known here.
+            while self._unchecked:
+                self.posts.drop(self._unchecked.pop())
+            # The last commits before any outage go unread. Later ones mean that only this node is cut off.
+            if self._heard_at > self._read_at + _PATIENCE_SECONDS:
+                raise Unavailable("there are commits that this node cannot read")
         return [current] * len(calls)
 
     async def _read(self) -> bool:
+        checking = set(self._unchecked)
         try:
             self.position, changes, restored = await self._database.read(_news, self.position)
         except Unavailable:
             return False
+        self._read_at = time.monotonic()
+        self._unchecked -= checking
         if restored:
-            self._heard = 0
             self._on_restore()
         if restored or len(changes) == _MAX_CHANGES:
             for cache in self.posts, self.authors, self.tops, self.viewers, self.homes:
@@ -123,6 +133,11 @@ class Memory:
             elif kind == "relations.changed":
                 self.viewers.drop(key_of(source))
                 self.homes.drop(key_of(source))
+
+    async def _load_posts(self, ids: list[int]) -> Mapping[int, Post | Literal[False]]:
+        posts = await self._loader(_posts)(ids)
+        self._unchecked.update(ids)
+        return posts
 
     def _loader(
         self, query: Callable[[Connection, list[Key]], Mapping[Key, Value]]

@@ -5,6 +5,7 @@ from typing import Self
 
 from ..content.visibility import SEES_ALL, Viewer
 from ..protocol.models import Post
+from ..store.database import Unavailable
 from .memory import Memory
 
 
@@ -31,7 +32,8 @@ class Reading:
             return SEES_ALL
         if memory.loads != self._loads:
             self._loads = memory.loads
-            await memory.update()
+            if not await memory.update():
+                raise Unavailable("what was just loaded cannot be checked against later blocks")
         return (
             (await memory.homes.get(self._user)).viewer
             if self._in_home
