@@ -11,6 +11,8 @@ from .lanes import Carried, Lane, Mark, seq_of, unpack
 SILENCE_SECONDS = 1.5
 # Only a node that can reach Redis and not the database gets this far behind.
 _MAX_WAITING_BYTES = 64 << 20
+# A lane with a longer backlog, as after a restored snapshot, is left to work it off while the log is read.
+_MAX_BEHIND_EVENTS = 2_000
 _NEVER = 2**63
 
 
@@ -71,7 +73,11 @@ class Inbox:
         return (
             self._deaf_through <= after
             and len(self._covers) == len(self.lanes)
-            and all(c.after <= after and now - c.heard_at < SILENCE_SECONDS for c in self._covers.values())
+            and all(
+                cover.after <= after <= cover.through.seq + _MAX_BEHIND_EVENTS
+                and now - cover.heard_at < SILENCE_SECONDS
+                for cover in self._covers.values()
+            )
         )
 
     def release(self, after: int) -> Release | None:

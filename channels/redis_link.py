@@ -117,6 +117,10 @@ class RedisLink:
                 opened[address] = await Subscriber(self._hear, self._went_deaf).connect(
                     self._redis.url, address
                 )
+                # A frozen server still accepts connections, and every new subscription would wait for it.
+                await opened[address].confirm()
+                if reason := opened[address].broken:
+                    raise RedisDown(f"{address}: {reason}")
         except BaseException:
             for subscriber in opened.values():
                 subscriber.abort("another primary is down")
@@ -144,10 +148,8 @@ class RedisLink:
                 self._drop_unused()
                 await self._confirmations.submit(None)
                 self._require_whole()
-                # Sentinels that are down are no reason to leave a primary that works.
-                with suppress(RedisDown):
-                    if await self._primaries() != primaries:
-                        return
+                if await self._primaries() != primaries:
+                    return
         except RedisDown:
             BREAKS.inc()
             raise

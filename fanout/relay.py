@@ -64,6 +64,8 @@ class Relay:
         self._held: Sequence[Lane] = ()
         self._standing: dict[Lane, Position] = {}
         self._marks_due_at = 0.0
+        # Since a lane last moved. A Redis that is out of memory still answers everything else.
+        self._failures = 0
         self._alarm = Alarm()
 
     def hold(self, lanes: Sequence[Lane]) -> None:
@@ -81,18 +83,17 @@ class Relay:
         self._alarm.ring()
 
     async def run(self) -> None:
-        failures = 0
         while True:
             try:
                 if self._held:
                     await self._step(self._held)
             except (RedisDown, Unavailable) as error:
-                if (failures := failures + 1) == _FAILURES_TO_REPORT:
+                self._failures += 1
+                if self._failures == _FAILURES_TO_REPORT:
                     logger.warning("the relay of %s lanes keeps failing: %s", self._kind, error)
                 self._standing = {}
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
-            failures = 0
             await self._alarm.wait(max(0, self._marks_due_at - time.monotonic()) if self._held else 60)
 
     async def _step(self, held: Sequence[Lane]) -> None:
@@ -139,6 +140,8 @@ class Relay:
 
         through = chunk.events[-1].position if chunk.events else after
         await self._note(await shipment.finish(through))
+        if chunk.events:
+            self._failures = 0
         self._marks_due_at = time.monotonic() + _MARK_SECONDS
         return through
 

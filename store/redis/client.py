@@ -8,6 +8,7 @@ again, and the caller decides what the failure means.
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 
 import asyncio
+import logging
 import time
 from bisect import bisect_right
 from collections import defaultdict
@@ -24,6 +25,8 @@ from redis.exceptions import AuthenticationError, NoPermissionError, NoScriptErr
 from ..batcher import Batcher
 from .url import Address, RedisUrl
 
+logger = logging.getLogger(__name__)
+
 TIMEOUT_SECONDS = 2
 # A primary that was deposed while cut off from its peers would go on answering.
 _LOOKUP_SECONDS = 2
@@ -31,6 +34,9 @@ _REMEDIES = {
     "'shardnumsub'": "Feedline needs Redis 7 or later, or Valkey; for a sentinel, use redis+sentinel://",
     "cluster support disabled": "it is not a cluster: use redis://",
     "unknown command 'sentinel'": "it is not a sentinel: use redis://",
+    "without any password configured": "it has no password: leave that out of the URL",
+    "db index is out of range": "it has no database of that number",
+    "select is not allowed in cluster": "it is part of a cluster: use redis+cluster://",
     "certificate verify failed": "its certificate is not trusted: give ?ssl_ca_certs=FILE",
 }
 
@@ -41,6 +47,10 @@ class RedisDown(Exception):
 
 class RedisRefused(RedisDown):
     """Redis answered, and no retry will change its answer."""
+
+
+class WrongPassword(RedisRefused):
+    pass
 
 
 class Script:
@@ -68,16 +78,22 @@ class Redis:
         # The first slot of each range, in order, and its primary.
         self._primaries: list[tuple[int, Address]] = []
         self._looked_up_at = -float("inf")
+        self._in_doubt = True
+        self._lookups_fail = False
         self._lookups: Batcher[None, None] = Batcher("find Redis primaries", self._look_up, 100_000)
 
     async def primary(self, tag: str) -> Address:
-        if time.monotonic() - self._looked_up_at > _LOOKUP_SECONDS:
+        if not self._primaries or (self._in_doubt and not self._lookups_fail):
             await self._lookups.submit(None)
+        elif time.monotonic() - self._looked_up_at > _LOOKUP_SECONDS:
+            # Nobody waits for it, as a sentinel may be frozen while its primary works.
+            self._looked_up_at = time.monotonic()
+            self._lookups.submit(None)
         place = bisect_right(self._primaries, key_slot(tag.encode()), key=lambda entry: entry[0])
         return self._primaries[place - 1][1]
 
     def doubt_primaries(self) -> None:
-        self._looked_up_at = -float("inf")
+        self._in_doubt = True
 
     async def execute(self, commands: Sequence[Command]) -> list[Any]:
         """One pipeline to each primary."""
@@ -87,7 +103,11 @@ class Redis:
 
         replies: list[Any] = [None] * len(commands)
         for address, own in places.items():
-            answers = await self._pipeline(self._server(address), [commands[place] for place in own])
+            try:
+                answers = await self._pipeline(self._server(address), [commands[place] for place in own])
+            except RedisDown:
+                self.doubt_primaries()
+                raise
             for place, answer in zip(own, answers, strict=True):
                 replies[place] = answer
         return replies
@@ -103,7 +123,6 @@ class Redis:
                         await server.execute_command("SCRIPT", "LOAD", script.source)
                     return await _send(server, commands)
         except (RedisError, OSError) as error:
-            self.doubt_primaries()
             raise _failure(error) from None
 
     async def _look_up(self, calls: list[None]) -> list[None]:
@@ -117,14 +136,26 @@ class Redis:
                 # The one that answered is asked first next time; a cluster's seeds may all have left it.
                 found = [address for _, address in self._primaries if self.url.mode == "cluster"]
                 self._seeds = list(dict.fromkeys([seed, *found, *self.url.seeds]))
-                self._looked_up_at = time.monotonic()
+                self._looked_up_at, self._in_doubt, self._lookups_fail = time.monotonic(), False, False
                 return calls
-        raise failure
+        if not self._primaries:
+            raise failure
+        if not self._lookups_fail:
+            logger.warning(
+                "keeping to the known Redis primaries, since we cannot ask for news of them: %s", failure
+            )
+        self._lookups_fail = True
+        return calls
 
     async def _ask(self, seed: Address) -> list[tuple[int, Address]]:
         if self.url.mode == "sentinel":
             ask = Command("", ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.url.service))
-            (found,) = await self._pipeline(self._server(seed, sentinel=True), [ask])
+            try:
+                (found,) = await self._pipeline(self._server(seed, sentinel=True), [ask])
+            except WrongPassword:
+                raise RedisRefused(
+                    "the sentinel's password is wrong or missing: give ?sentinel_password=PASSWORD"
+                ) from None
             if not found:
                 raise RedisRefused(f"the sentinel knows no primary named {self.url.service!r}")
             return [(0, Address(found[0].decode(), int(found[1])))]
@@ -167,9 +198,9 @@ def _failure(error: Exception) -> RedisDown:
     for symptom, remedy in _REMEDIES.items():
         if symptom in message.lower():
             return RedisRefused(f"{remedy} ({message})")
-    return (RedisRefused if isinstance(error, AuthenticationError | NoPermissionError) else RedisDown)(
-        message
-    )
+    if isinstance(error, AuthenticationError):
+        return WrongPassword(f"the password is wrong or missing ({message})")
+    return (RedisRefused if isinstance(error, NoPermissionError) else RedisDown)(message)
 
 
 async def _send(server: redis.asyncio.Redis, commands: Sequence[Command]) -> list[Any]:

@@ -34,7 +34,7 @@ class Subscriber(asyncio.Protocol):
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 await asyncio.get_running_loop().create_connection(lambda: self, *address, ssl=url.tls)
         except OSError as error:
-            raise RedisDown(str(error) or "it did not answer in time") from None
+            raise RedisDown(f"{address}: {str(error) or 'it did not answer in time'}") from None
         if url.password or url.username:
             self._send("AUTH", url.username or "default", url.password or "")
         return self

@@ -18,6 +18,9 @@ class Address(NamedTuple):
     host: str
     port: int
 
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
 
 @dataclass(frozen=True, repr=False)
 class RedisUrl:
@@ -45,7 +48,13 @@ class RedisUrl:
         credentials, _, hosts = authority.rpartition("@")
         username, _, password = credentials.partition(":")
         service = unquote(path.pop(0)) if mode == "sentinel" and path else ""
+        # A `+` in a password is no space.
+        options = dict(parse_qsl(query.replace("+", "%2B"), keep_blank_values=True))
+        unknown = options.keys() - _OPTIONS
         try:
+            # What follows a `?` in a password must not be quoted as an option.
+            if unknown and "@" in query:
+                raise ValueError
             seeds = [_address(host, 26379 if mode == "sentinel" else 6379) for host in hosts.split(",")]
             (db,) = map(int, path or ["0"])
         except ValueError:
@@ -53,11 +62,12 @@ class RedisUrl:
                 "--redis must look like redis://:PASSWORD@HOST:PORT/DB, with the password percent-encoded"
             ) from None
 
-        options = dict(parse_qsl(query))
-        if unknown := options.keys() - _OPTIONS:
+        if unknown:
             raise SetupError(f"--redis has no option {min(unknown)!r}, only {', '.join(_OPTIONS)}")
         if mode == "sentinel" and not service:
             raise SetupError("--redis needs the primary's name: redis+sentinel://HOST:PORT,HOST:PORT/NAME")
+        if mode == "cluster" and db:
+            raise SetupError("--redis names a database, but a cluster has only database 0")
         if not mode and len(seeds) > 1:
             raise SetupError("--redis names several hosts: use redis+sentinel:// or redis+cluster://")
         if base == "redis" and options.keys() & _TLS_OPTIONS:
