@@ -12,6 +12,7 @@ have() {
 set --
 have git || set -- "$@" git
 have redis-server || set -- "$@" redis-server
+have openssl || set -- "$@" openssl
 have initdb /usr/lib/postgresql/*/bin/initdb || set -- "$@" postgresql
 have chromium chromium-browser || set -- "$@" chromium
 [ $# -eq 0 ] || sh "$(dirname "$0")/apt-install.sh" "$@"

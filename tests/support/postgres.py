@@ -47,6 +47,15 @@ class Postgres(Process):
     def ready(self):
         return subprocess.run([self.tools / "pg_isready", "-q", "-d", self.url()]).returncode == 0
 
+    def signal(self, number):
+        """Each of the server's children leads a process group of its own, and must be frozen by itself."""
+        super().signal(number)
+        if number in (signal.SIGSTOP, signal.SIGCONT):
+            for status in Path("/proc").glob("[0-9]*/status"):
+                with contextlib.suppress(OSError):
+                    if f"\nPPid:\t{self.popen.pid}\n" in status.read_text():
+                        os.kill(int(status.parent.name), number)
+
     def url(self, database="postgres"):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 

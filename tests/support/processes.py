@@ -30,6 +30,7 @@ class Process:
     def __init__(self, command, port, log, **options):
         self.command, self.port, self.log, self.options = [str(part) for part in command], port, log, options
         self.popen = None
+        self.frozen = False
 
     def __enter__(self):
         return self.start()
@@ -60,14 +61,16 @@ class Process:
     def stop(self, number=None):
         """Returns the exit status."""
         if self.popen.poll() is None:
-            self.signal(signal.SIGCONT)
+            self.thaw()
             self.signal(number or self.stop_signal)
         return self.popen.wait(30)
 
     def freeze(self):
+        self.frozen = True
         self.signal(signal.SIGSTOP)
 
     def thaw(self):
+        self.frozen = False
         self.signal(signal.SIGCONT)
 
     def output(self):

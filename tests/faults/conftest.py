@@ -1,0 +1,42 @@
+import asyncio
+
+import pytest
+
+from ..support.nodes import NodeProcess
+from ..support.redis import Redis
+from .rig import THRESHOLD, Rig
+
+
+@pytest.fixture
+def redis(tmp_path):
+    """One of the test's own, to do its worst with."""
+    with Redis(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+async def start_rig(postgres, tmp_path, stack):
+    nodes = []
+
+    async def start(redis_url, *, database=None, **second):
+        """`second_redis` or `second_database` gives the second node its own way there, such as a proxy."""
+        first = {"redis": redis_url, "database": database or postgres.new_database()}
+        for urls in first, {name: second.get(f"second_{name}", url) for name, url in first.items()}:
+            flags = "--redis", urls["redis"], "--database", urls["database"]
+            nodes.append(NodeProcess(tmp_path, *flags, "--celebrity-threshold", THRESHOLD))
+            stack.push(nodes[-1])
+        await asyncio.gather(*(asyncio.to_thread(node.start) for node in nodes))
+        rig = Rig(nodes, stack)
+        await rig.start()
+        for node in nodes:
+            await rig.metric_reaches(1, "lanes_held", node)
+        return rig
+
+    yield start
+    for node in nodes:
+        print(f"The node on port {node.port} logged:\n{node.output()}")
+
+
+@pytest.fixture
+async def rig(redis, start_rig):
+    return await start_rig(redis.url)
