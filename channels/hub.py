@@ -5,11 +5,13 @@ import heapq
 import itertools
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
-from prometheus_client import Counter
+from prometheus_client import Counter, Histogram
 
+from ..protocol.names import HOME, is_follower_source
 from ..protocol.position import Position
 from .batch import Batch, Batches
 from .routing import Delivery
@@ -17,6 +19,12 @@ from .routing import Delivery
 logger = logging.getLogger(__name__)
 
 DELIVERIES = Counter("feedline_deliveries", "Live events handed to subscriptions.")
+LATENCY_BOUNDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30)
+LATENCY = Histogram(
+    "feedline_delivery_seconds",
+    "For each round of delivery, from the commit of its oldest event to the write to its last socket.",
+    buckets=LATENCY_BOUNDS,
+)
 
 # Between slices of a round the loop takes requests, whose events make up the next round.
 _SLICE_SECONDS = 0.003
@@ -41,6 +49,7 @@ class Hub:
         self._members: dict[str, set[Member]] = {}
         self._waiters: list[tuple[int, int, asyncio.Future[None]]] = []
         self._tie_breaker = itertools.count()
+        self._heat = defaultdict[str, int](int)
 
     def join(self, member: Member, routes: Iterable[str]) -> None:
         """The member gets every event on these routes after `position`."""
@@ -59,6 +68,14 @@ class Hub:
     def listens_on(self, route: str) -> bool:
         return route in self._members
 
+    def audiences(self) -> list[tuple[str, int]]:
+        return [(route, len(members)) for route, members in self._members.items()]
+
+    def take_heat(self) -> dict[str, int]:
+        """Deliveries by route since the last call. Followers' own routes count as `home`."""
+        heat, self._heat = self._heat, defaultdict[str, int](int)
+        return heat
+
     async def reach(self, seq: int) -> None:
         if self.position.seq < seq:
             reached = asyncio.get_running_loop().create_future()
@@ -67,7 +84,7 @@ class Hub:
 
     async def deliver(self, deliveries: Iterable[Delivery], through: Position) -> None:
         """One round. What arrives while it lasts goes out together in the next: no timer batches."""
-        touched = self._dispatch(deliveries)
+        touched, oldest = self._dispatch(deliveries)
         self.previous, self.position = self.position, through
         while self._waiters and self._waiters[0][0] <= through.seq:
             if not (reached := heapq.heappop(self._waiters)[2]).cancelled():
@@ -84,17 +101,23 @@ class Hub:
             if time.monotonic() > pause_at:
                 await asyncio.sleep(0)
                 pause_at = time.monotonic() + _SLICE_SECONDS
+        if oldest:
+            # The commit was timed by another node's clock, which may be ahead.
+            LATENCY.observe(max(0, time.time() - oldest / 1e6))
 
-    def _dispatch(self, deliveries: Iterable[Delivery]) -> list[Member]:
+    def _dispatch(self, deliveries: Iterable[Delivery]) -> tuple[list[Member], int]:
+        """The members that have something due, and when the oldest of it was committed."""
         batches, handed = Batches(), 0
         touched: dict[Member, None] = {}
         for events, routes in deliveries:
-            if listening := [members for route in routes if (members := self._members.get(route))]:
+            if listening := [route for route in routes if route in self._members]:
                 batch = batches[events]
-                handed += len(events) * sum(map(len, listening))
-                for members in listening:
+                for route in listening:
+                    members = self._members[route]
+                    handed += (count := len(events) * len(members))
+                    self._heat[HOME if is_follower_source(route) else route] += count
                     touched.update(dict.fromkeys(members))
                     for member in members:
                         member.due = batch if member.due is None else batches.merge(member.due, batch)
         DELIVERIES.inc(handed)
-        return list(touched)
+        return list(touched), min((events[0].created_at for events in batches if events), default=0)

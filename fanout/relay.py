@@ -73,6 +73,8 @@ class Relay:
         own = self._lanes.followers if self._for_followers else self._lanes.shared
         self._held = [lane for lane in own if lane in lanes]
         HELD.labels(self._kind).set(len(self._held))
+        if not self._held:
+            LAG.labels(self._kind).set(0)
         self.wake()
 
     def mark_soon(self) -> None:

@@ -64,6 +64,7 @@ class CloseCode(IntEnum):
     NO_HELLO = 4002
     TOKEN_EXPIRED = 4100
     TOKEN_INVALID = 4101
+    DISCONNECTED = 4200
     UNSUBSCRIBED = 4201
 
 

@@ -12,10 +12,11 @@ from .errors import Refusal
 
 HOME = "home"
 ALL = "all"
+OPS = "ops"
 
-Kind = Literal["home", "all", "user", "app"]
+Kind = Literal["home", "all", "ops", "user", "app"]
 
-_CHANNEL = re.compile(rf"(home|all)|(user|app):([^\x00\ud800-\udfff]{{1,{limits.NAME_CHARS}}})")
+_CHANNEL = re.compile(rf"(home|all|ops)|(user|app):([^\x00\ud800-\udfff]{{1,{limits.NAME_CHARS}}})")
 
 
 class Channel(NamedTuple):

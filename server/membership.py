@@ -33,6 +33,7 @@ from .settings import Settings
 _PREFIX = "node:"
 _RENEW_SECONDS = 1
 _LEASE_SECONDS = 4
+_NO_REPORT = msgspec.Raw(b"{}")
 
 
 class Member(Struct):
@@ -45,6 +46,8 @@ class Member(Struct):
     redis_db: int | None
     reaches_redis: bool = False
     relays: bool = False
+    # For the dashboard, which alone reads it.
+    report: msgspec.Raw = _NO_REPORT
 
 
 class Membership:
@@ -67,6 +70,19 @@ class Membership:
         name = f"{socket.gethostname()}:{settings.port} (process {os.getpid()})"
         self._me = Member(name, settings.role, digest, redis and settings.lanes, redis and redis.url.db)
         self._alarm = Alarm()
+        self.report: Callable[[], bytes] = lambda: bytes(_NO_REPORT)
+        self.lanes_held = 0
+        self._seen: tuple[float, dict[str, Member]] = 0, {}
+
+    @property
+    def me(self) -> Member:
+        return self._me
+
+    @property
+    def members(self) -> dict[str, Member]:
+        """As of the last renewal. Empty if that is too long ago to tell who still runs."""
+        seen_at, members = self._seen
+        return members if time.monotonic() - seen_at < _LEASE_SECONDS else {}
 
     def wake(self) -> None:
         self._alarm.ring()
@@ -87,7 +103,7 @@ class Membership:
         def enter(connection: Connection) -> str | None:
             # Holding the head keeps two nodes that start together from both finding nobody.
             Transaction(connection, 0)
-            for node, peer in _members(connection).items():
+            for node, peer in read_members(connection).items():
                 if self._alone:
                     leases.release(connection, _PREFIX + node)
                 elif fault := _difference(self._me, peer, listeners, outage):
@@ -118,9 +134,12 @@ class Membership:
             relayed = self._me.relays
             self._me.reaches_redis = link is not None and link.is_up
             self._me.relays = self._me.reaches_redis and self._me.role != "sessions"
+            self._me.report = msgspec.Raw(self.report())
             members = await self._database.write(self._renew)
             holders = [node for node, member in members.items() if member.relays]
-            hold(self._lanes.all[holders.index(self.id) :: len(holders)] if self.id in holders else ())
+            held = self._lanes.all[holders.index(self.id) :: len(holders)] if self.id in holders else ()
+            self.lanes_held = len(held)
+            hold(held)
             if link and self._me.relays != relayed:
                 link.announce(None)
             await self._alarm.wait(_RENEW_SECONDS)
@@ -137,10 +156,12 @@ class Membership:
         leases.hold(
             connection, _PREFIX + self.id, self.id, _LEASE_SECONDS, msgspec.json.encode(self._me).decode()
         )
-        return _members(connection)
+        members = read_members(connection)
+        self._seen = time.monotonic(), members
+        return members
 
 
-def _members(connection: Connection) -> dict[str, Member]:
+def read_members(connection: Connection) -> dict[str, Member]:
     return {
         node: msgspec.json.decode(note, type=Member)
         for node, note in leases.running(connection, _PREFIX).items()

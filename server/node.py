@@ -36,6 +36,8 @@ from .api.call import Services
 from .background import Background
 from .jobs import jobs_of
 from .membership import Membership
+from .ops.console import Console
+from .ops.gate import Gate
 from .scheduler import keep_schedule
 from .settings import Settings
 
@@ -127,10 +129,14 @@ async def open_node(
         writer = Writer(database, clock, on_own_commit)
         streams = Streams(database, shared, homes, link)
         tokens = Tokens([secret, *more_secrets], public=settings.public)
-        registry = Registry(Host(streams, tokens, settings.heartbeat_seconds, settings.patience_seconds))
+        gate = Gate(settings)
+        registry = Registry(
+            Host(streams, tokens, settings.heartbeat_seconds, settings.patience_seconds), gate.admit
+        )
         cursors = Cursors(await database.read(stored.cursor_key))
         pages = Pages(database, memory, cursors, cached_homes)
         probe = Probe(writer, streams, settings.probe_seconds)
+        console = Console(settings, database, membership, registry, gate, [tail.hub for tail in tails], probe)
 
         background = Background()
         try:
@@ -144,10 +150,20 @@ async def open_node(
             background.start("the page cache", memory.keep_current)
             background.start("heartbeats", registry.keep_time)
             background.start("the probe", probe.run)
+            console.start(background)
             for job in jobs_of(database, settings, clock) if settings.role != "sessions" else ():
                 background.start(job.name, partial(keep_schedule, database, job))
             yield Services(
-                settings, clock, database, writer, tokens, pages, People(database, cursors), registry, probe
+                settings,
+                clock,
+                database,
+                writer,
+                tokens,
+                pages,
+                People(database, cursors),
+                registry,
+                probe,
+                console,
             )
         finally:
             registry.close_all("the server is stopping")

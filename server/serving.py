@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 import resource
 import signal
@@ -13,9 +14,14 @@ from aiohttp import web
 
 from ..protocol.errors import SetupError
 from ..sessions.link import MAX_BUFFER_BYTES
+from . import logs
 from .api.app import make_app
 from .node import open_node
+from .ops.drain import Drain
+from .ops.gate import open_file_limit
 from .settings import Settings
+
+logger = logging.getLogger(__name__)
 
 # After a restart, every client dials at once.
 _BACKLOG = 8_192
@@ -54,8 +60,8 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncGenerat
         await runner.cleanup()
 
 
-async def until_stopped() -> None:
-    """Readies the process for a long run, and returns at SIGINT or SIGTERM."""
+async def until_stopped(drain: Drain) -> None:
+    """Readies the process for a long run, and drains at SIGINT or SIGTERM. A second Ctrl-C ends that."""
     # Each client takes a descriptor, and the usual soft limit is 1,024.
     with suppress(ValueError):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -64,10 +70,18 @@ async def until_stopped() -> None:
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
 
-    stopped = asyncio.Event()
-    for number in signal.SIGINT, signal.SIGTERM:
-        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+
+    # A second SIGTERM means nothing: a worker may get one from the system and one from its supervisor.
+    def interrupted() -> None:
+        stopped.set()
+        loop.add_signal_handler(signal.SIGINT, lambda: drain.before_stopping().cancel())
+
+    loop.add_signal_handler(signal.SIGTERM, stopped.set)
+    loop.add_signal_handler(signal.SIGINT, interrupted)
+    logger.info("serving", extra={"open_file_limit": open_file_limit()})
     await stopped.wait()
+    await asyncio.wait([drain.before_stopping()])
 
 
 def announce(listener: socket.socket) -> None:
@@ -75,6 +89,7 @@ def announce(listener: socket.socket) -> None:
 
 
 async def serve_on(listener: socket.socket, settings: Settings, on_ready: Callable[[], None]) -> None:
+    logs.record_routine()
     async with open_node(settings) as services, serving(make_app(services), listener):
         on_ready()
-        await until_stopped()
+        await until_stopped(services.console.drain)

@@ -27,6 +27,12 @@ class Settings:
     heartbeat_seconds: float = 20
     patience_seconds: float = 60
     probe_seconds: float = 5
+    max_connections: int | None = None
+    max_lag_seconds: float = 1
+    drain_seconds: float = 15
+    drain_delay_seconds: float = 0
+    # No flag: an id that the workers on one port share.
+    supervisor: str | None = None
 
     @property
     def database_place(self) -> Path | str:

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import multiprocessing
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -27,7 +28,8 @@ logger = logging.getLogger(__name__)
 
 # A worker that cannot start, as when the database is down, is tried this often.
 _RESTART_SECONDS = 1
-_STOP_SECONDS = 60
+# On top of the drain.
+_STOP_SECONDS = 30
 
 
 class _Worker:
@@ -52,6 +54,7 @@ class _Worker:
 def supervise(settings: Settings) -> None:
     if settings.redis is None or isinstance(settings.database_place, Path):
         raise SetupError("--workers above 1 needs PostgreSQL (--database) and Redis (--redis)")
+    settings = replace(settings, supervisor=secrets.token_hex(6))
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _exit)
 
@@ -74,7 +77,7 @@ def supervise(settings: Settings) -> None:
         finally:
             for listener in listeners:
                 listener.close()
-            _stop(workers)
+            _stop(workers, settings.drain_delay_seconds + settings.drain_seconds + _STOP_SECONDS)
 
 
 def _keep_running(workers: list[_Worker], settings: Settings) -> None:
@@ -93,16 +96,17 @@ def _keep_running(workers: list[_Worker], settings: Settings) -> None:
                     logger.warning("%s", fault)
 
 
-def _stop(workers: list[_Worker]) -> None:
+def _stop(workers: list[_Worker], seconds: float) -> None:
     for worker in workers:
         worker.process.terminate()
     for worker in workers:
-        worker.process.join(_STOP_SECONDS)
+        worker.process.join(seconds)
         worker.process.kill()
 
 
 def _exit(number: int, frame: FrameType | None) -> None:
-    signal.signal(number, signal.SIG_IGN)
+    for each in signal.SIGINT, signal.SIGTERM:
+        signal.signal(each, signal.SIG_IGN)
     sys.exit(0)
 
 

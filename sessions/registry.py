@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Collection
 from typing import Any
 
 from aiohttp import web
@@ -19,8 +20,14 @@ _TICKS_A_TURN = 256
 
 
 class Registry:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, admit: Callable[[int, int], None]) -> None:
+        """`admit` is given a new connection's descriptor and the number of sessions, and may refuse."""
         self._host = host
+        self._admit = admit
+
+    @property
+    def sessions(self) -> Collection[Session]:
+        return self._host.sessions
 
     def __len__(self) -> int:
         return len(self._host.sessions)
@@ -43,6 +50,8 @@ class Registry:
         return AlreadyAnswered()
 
     def _open(self, request: web.Request, status: str, headers: dict[str, str], link: Link[Any]) -> Session:
+        if socket := request.get_extra_info("socket"):
+            self._admit(socket.fileno(), len(self))
         take_over(request, status, headers, link)
         return Session(self._host, link)
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -72,6 +72,10 @@ class Session:
     @property
     def subscribed(self) -> bool:
         return bool(self._subscriptions)
+
+    @property
+    def subscriptions(self) -> Mapping[str, Subscription]:
+        return self._subscriptions
 
     def sign_in(self, caller: Caller) -> None:
         """A fresh token may grant less than the one before."""

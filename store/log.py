@@ -40,6 +40,8 @@ class Event(Struct, eq=False, dict=True, array_like=True):
     data: bytes = b""
     # The post that it is about.
     item: int | None = None
+    # When its commit began, in microseconds.
+    created_at: int = 0
 
     @property
     def position(self) -> Position:
@@ -61,8 +63,8 @@ EVENT_COLUMNS = [events.c[name] for name in Event.__struct_fields__]
 
 
 def event_of(row: Row[*tuple[Any, ...]]) -> Event:
-    seq, tag, kind, sources, author, pushed, data, item, *_ = row
-    return Event(seq, tag, kind, orjson.loads(sources), author, pushed, data, item)
+    seq, tag, kind, sources, author, pushed, data, item, created_at, *_ = row
+    return Event(seq, tag, kind, orjson.loads(sources), author, pushed, data, item, created_at)
 
 
 class Scan:

@@ -1,6 +1,7 @@
 """Opens the database that a URL names, with its schema up to date."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
@@ -12,14 +13,16 @@ from .postgres import Postgres
 from .sqlite import Sqlite
 
 
-async def open_database(place: Path | str) -> Database:
+async def open_database(
+    place: Path | str, on_migrated: Callable[[str | None, str | None], None] = lambda before, after: None
+) -> Database:
     """`place` is a SQLite file or a PostgreSQL URL."""
     # A URL may hold a password, so it is not repeated.
     name = place if isinstance(place, Path) else "the PostgreSQL database"
     try:
         database = Sqlite(place) if isinstance(place, Path) else Postgres(place)
         try:
-            await database.write(migrate)
+            on_migrated(*await database.write(migrate))
         except BaseException:
             await database.close()
             raise

@@ -16,5 +16,9 @@ def cluster_id(connection: Connection) -> str:
     return blake2b(cursor_key(connection), digest_size=4).hexdigest()
 
 
+def celebrity_threshold(connection: Connection) -> int:
+    return connection.execute(select(head.c.celebrity_threshold)).scalar_one()
+
+
 def set_celebrity_threshold(connection: Connection, followers: int) -> None:
     connection.execute(update(head).values(celebrity_threshold=followers))

@@ -85,7 +85,7 @@ class Transaction:
             }
         )
         self._source_rows += [(source, self.seq) for source in sources]
-        return Event(self.seq, self._tag, kind, sources, author, pushed, data, item)
+        return Event(self.seq, self._tag, kind, sources, author, pushed, data, item, self._clock)
 
     def flush(self) -> None:
         """Writes the events logged so far, so that later statements see them."""

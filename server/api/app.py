@@ -9,14 +9,14 @@ from aiohttp.http import HttpProcessingError
 
 from ...protocol import limits
 from ...protocol.errors import Refusal
-from . import channels, health, metrics, openapi, posts, relations, site, users
+from . import channels, health, metrics, openapi, ops, posts, relations, site, users
 from .call import Services
 from .reading import PARSER_OPTIONS
 from .routes import Route, json_response, refused
 
 logger = logging.getLogger(__name__)
 
-ROUTES = [*channels.routes, *posts.routes, *users.routes, *relations.routes, *health.routes]
+ROUTES = [*channels.routes, *posts.routes, *users.routes, *relations.routes, *ops.routes, *health.routes]
 
 
 def make_app(node: Services) -> web.Application:

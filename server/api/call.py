@@ -18,6 +18,7 @@ from ...sessions.registry import Registry
 from ...store.database import Database
 from ...store.transaction import RequestMark
 from ...store.writer import Writer
+from ..ops.console import Console
 from ..settings import Settings
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class Services:
     people: People
     registry: Registry
     probe: Probe
+    console: Console
 
 
 class Call(NamedTuple):

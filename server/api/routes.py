@@ -17,6 +17,7 @@ from ...protocol.claims import Ability
 from ...protocol.errors import Refusal
 from ...protocol.models import Name
 from ...sessions.access.caller import SIGNED_OUT, Caller
+from ..ops.gate import TurnedAway
 from .call import Call, Encoded, Services
 from .reading import body_of, check_target, content_of, convert, query_of
 
@@ -107,6 +108,10 @@ def refused(refusal: Refusal) -> web.Response:
     response = json_response(_encode({"error": refusal.as_wire()}), refusal.status)
     if refusal.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(refusal, TurnedAway):
+        response.headers["Retry-After"] = str(refusal.retry_seconds)
+        # Kept alive, the connection would hold a descriptor.
+        response.force_close()
     elif refusal.status == 503:
         response.headers["Retry-After"] = "1"
     return response

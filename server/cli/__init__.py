@@ -8,6 +8,7 @@ from ...protocol.errors import SetupError
 from .. import logs
 from .demo import demo
 from .importing import import_
+from .migrate import migrate
 from .serve import serve
 from .tail import tail
 from .token import token
@@ -19,7 +20,7 @@ def feedline() -> None:
     """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
 
 
-for command in serve, demo, token, tail, import_:
+for command in serve, demo, token, tail, import_, migrate:
     feedline.add_command(command)
 
 

@@ -96,4 +96,23 @@ node_flags = _together(
     _setting("--retention-seconds", "How long a client can stay away and still resume.", type=SECONDS),
     _setting("--heartbeat-seconds", "The time between heartbeats.", type=click.FloatRange(0.01, 24)),
     _setting("--patience-seconds", "How long a client may read nothing before it is dropped.", type=SECONDS),
+    _setting(
+        "--max-connections",
+        "The most sockets that each worker holds.  [default: as open files allow]",
+        type=click.IntRange(1),
+        metavar="N",
+    ),
+    _setting(
+        "--max-lag-seconds", "New sockets are refused while the event loop stays this late.", type=SECONDS
+    ),
+    _setting(
+        "--drain-seconds",
+        "The longest that a drain takes to close all sockets.",
+        type=click.FloatRange(0, 86_400),
+    ),
+    _setting(
+        "--drain-delay-seconds",
+        "How long /readyz fails before a drain closes any socket.",
+        type=click.FloatRange(0, 86_400),
+    ),
 )

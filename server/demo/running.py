@@ -30,6 +30,6 @@ async def run(settings: Settings) -> None:
                 background.start("sample people", partial(activity.keep_busy, clients))
                 print(f"The Feedline demo is running: open {url}", flush=True)
                 try:
-                    await until_stopped()
+                    await until_stopped(services.console.drain)
                 finally:
                     await background.stop()

@@ -24,6 +24,11 @@ def add_routes(app: web.Application, secret: str) -> None:
             raise Refusal("not_found", f"{user[:60]!r} is not one of the sample people")
         return web.json_response({"token": sign_token(secret, user)})
 
+    async def give_ops_token(request: web.Request) -> web.Response:
+        _require_local(request)
+        return web.json_response({"token": sign_token(secret, "operator", scope="ops")})
+
+    app.router.add_post("/demo/ops/token", give_ops_token)
     app.router.add_get("/demo/people", list_people)
     app.router.add_post("/demo/people/{id}/token", give_token)
 

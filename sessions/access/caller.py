@@ -81,6 +81,8 @@ class Caller(NamedTuple):
             self.require_user()
         elif channel.kind == "all":
             self.require_backend("subscribe to `all`")
+        elif channel.kind == "ops":
+            self.require_ops()
         elif channel.kind == "app" and not self.is_backend:
             self.require_user()
             if not any(_matches(pattern, channel.name) for pattern in self.grants.channels):

@@ -16,7 +16,8 @@ _LOCK = 0x666565646C696E65
 VERSION_TABLE = {"version_table": "feedline_version"}
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection) -> tuple[str | None, str | None]:
+    """Returns the schema before, which is None in an empty database, and the schema after."""
     if connection.dialect.name == "postgresql":
         # Another node may be part of the way through a long step.
         connection.execute(text("SET LOCAL lock_timeout = 0"))
@@ -24,8 +25,10 @@ def migrate(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection, **VERSION_TABLE})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    known = {step.revision for step in ScriptDirectory.from_config(config).walk_revisions()}
+    steps = ScriptDirectory.from_config(config)
+    known = {step.revision for step in steps.walk_revisions()}
     current = MigrationContext.configure(connection, opts=VERSION_TABLE).get_current_revision()
     if current is not None and current not in known:
         raise SetupError(f"the database is at schema {current}, newer than this Feedline: upgrade Feedline")
     command.upgrade(config, "head")
+    return current, steps.get_current_head()

@@ -39,7 +39,7 @@ class Site:
 
     def sessions(self):
         """Those of the nodes in this process."""
-        return [session for node in self.nodes for session in node.registry._host.sessions]
+        return [session for node in self.nodes for session in node.registry.sessions]
 
     def token(self, user, **claims):
         return sign_token(SECRET, user, **claims)

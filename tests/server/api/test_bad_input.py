@@ -53,6 +53,8 @@ async def test_bodies_that_are_not_json_or_too_large(site):
             ((route.method, target(route), body, headers), status, cause)
             for route in BODY_ROUTES
             for body, headers, status, cause in bodies
+            # Where a field is required, the first `{}` is refused for lacking it.
+            if cause != "trailing" or route.path == "/v1/posts"
         ],
     )
 

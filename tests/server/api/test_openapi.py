@@ -29,7 +29,7 @@ async def test_every_route_answers_as_described(site):
 
     for method in "put", "post", "patch", "get", "delete":
         for path, methods in description["paths"].items():
-            if method not in methods or path in ("/v1/stream", "/v1/events"):
+            if method not in methods or path.startswith(("/v1/stream", "/v1/events", "/v1/ops/")):
                 continue
             # A block would hide the others' user.
             target = re.sub(r"{\w+}", "foe" if "blocks" in path else "ext:x", path)

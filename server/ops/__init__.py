@@ -1,0 +1,1 @@
+"""What an operator sees and steers: figures, questions to every node, draining and overload."""
