@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, Select, bindparam, func, select, true
 
+from ..protocol.names import user_source
 from ..store.tables import post_sources
-from .graph import home_sources, is_pulled
+from .graph import home_sources
 from .visibility import hidden_sources
 
 # Above every id.
@@ -75,7 +76,8 @@ _DIALECTS = "sqlite", "postgresql"
 _home = _visible_home_sources()
 _OF_SOURCE = _newest(bindparam("source"))
 _OF_HOME = {dialect: _newest_of_all(_home, dialect) for dialect in _DIALECTS}
-_pushed = _home.where(~is_pulled(_home.selected_columns.source))
+# With celebrities, so that a timeline also serves a page that began before one of them was promoted.
+_pushed = _home.where(_home.selected_columns.source.startswith(user_source("")))
 _PUSHED = {dialect: _newest_of_all(_pushed, dialect) for dialect in _DIALECTS}
 
 

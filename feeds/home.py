@@ -24,23 +24,28 @@ class CachedHomes:
 
     async def tops(self, reading: Reading, user: str) -> list[Newest]:
         """Empty if the timeline cannot be relied on."""
+        # A demotion that the list of celebrities knows of must have reached the timeline too, or the
+        # author's posts would be in neither. So the list comes first, and then how new it may be.
+        viewer, pulled = await self._memory.homes.get(user)
+        await reading.viewer()
+        needed = self._memory.position
+
         with suppress(TimeoutError, RedisDown):
             if reading.current:
                 if self._tail.path != "redis":
                     return []
-                if self._tail.hub.position < reading.position:
+                if self._tail.hub.position < needed:
                     async with asyncio.timeout(_RELAY_SECONDS):
-                        await self._tail.hub.reach(reading.position.seq)
+                        await self._tail.hub.reach(needed.seq)
             timeline = await self._timelines.read(user)
             if timeline is None:
                 return []
-            if timeline.through and timeline.through < reading.position:
+            if timeline.through and timeline.through < needed:
                 if reading.current:
                     return []
                 # With no database to top it up from, the page says how far it is complete.
-                reading.position = timeline.through
+                reading.position = min(reading.position, timeline.through)
 
-            viewer, pulled = await self._memory.homes.get(user)
             tops = await self._memory.tops.get_many(
                 source for source in pulled if viewer.sees(key_of(source))
             )
