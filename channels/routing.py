@@ -37,12 +37,16 @@ def to_sources(events: Sequence[Event]) -> list[Delivery]:
 async def to_followers(
     database: Database, events: Sequence[Event], share: Share = EVERYONE
 ) -> AsyncIterator[Delivery]:
-    """People's own routes. An event goes to those who followed at its position, whatever they did since."""
-    addressed: dict[tuple[Event, ...], list[str]] = defaultdict(list)
+    """People's own routes. An event goes to those who followed at its position, whatever they did since.
+
+    The routes of one delivery all have the same remainder, and so the same lane.
+    """
+    divisor, prefix = share.divisor, follower_source("")
+    addressed: dict[tuple[tuple[Event, ...], int], list[str]] = defaultdict(list)
     for route, own in _grouped(events, lambda event: filter(is_follower_source, event.sources)).items():
-        addressed[own].append(route)
-    for delivery in addressed.items():
-        yield delivery
+        addressed[own, followers.bucket_of(key_of(route)) % divisor].append(route)
+    for (own, _), routes in addressed.items():
+        yield own, routes
 
     pushed = _grouped(
         events, lambda event: [user_source(event.author)] if event.pushed and event.author else []
@@ -57,13 +61,14 @@ async def to_followers(
         for source, rows in groupby(page, itemgetter(0)):
             own = pushed[source]
             first, last = own[0].seq, own[-1].seq
-            routes: list[str] = []
-            for _, since, user, until in rows:
+            by_remainder: dict[int, list[str]] = defaultdict(list)
+            for _, since, user, until, bucket in rows:
                 if since < first and last < until:
-                    routes.append(follower_source(user))
+                    by_remainder[bucket % divisor].append(prefix + user)
                 elif due := tuple(event for event in own if since < event.seq < until):
-                    yield due, [follower_source(user)]
-            yield own, routes
+                    yield due, [prefix + user]
+            for routes in by_remainder.values():
+                yield own, routes
 
 
 def _grouped(events: Sequence[Event], keys: Callable[[Event], Iterable[str]]) -> dict[str, tuple[Event, ...]]:

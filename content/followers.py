@@ -12,8 +12,8 @@ from ..store.tables import relations
 
 _PAGE_ROWS = 5_000
 
-# The source followed, since when, by whom, until when.
-Row = tuple[str, int, str, int]
+# The source followed, since when, by whom, until when, and the follower's bucket.
+Row = tuple[str, int, str, int, int]
 
 
 class Share(NamedTuple):
@@ -27,7 +27,7 @@ EVERYONE = Share(1, [0])
 
 _c = relations.c
 _DURING = (
-    select(_c.source, _c.since, _c.owner, _c.until)
+    select(_c.source, _c.since, _c.owner, _c.until, _c.bucket)
     .where(_c.kind == "follow", _c.since < bindparam("last"), _c.until > bindparam("first"))
     .where(among("remainders", _c.bucket % bindparam("divisor")))
     .order_by(_c.source, _c.kind, _c.since, _c.owner)
@@ -52,11 +52,14 @@ async def during(
 
     def read(connection: Connection, query: Select[*Row], **place: Any) -> Sequence[Row]:
         parameters = {"first": first, "last": last, "limit": _PAGE_ROWS, **share._asdict(), **place}
-        return connection.execute(query, parameters).all()
+        with connection.execute(query, parameters) as result:
+            # SQLAlchemy's own rows would double the cost of a follower.
+            assert result.cursor
+            return result.cursor.fetchall()
 
     while sources:
         yield (page := await database.read(read, _OF_MANY, sources=sources))
         sources = [source for source in sources if len(page) == _PAGE_ROWS and source > page[-1][0]]
         while len(page) == _PAGE_ROWS:
-            source, since, owner, _ = page[-1]
+            source, since, owner, _, _ = page[-1]
             yield (page := await database.read(read, _MORE_OF_ONE, source=source, since=since, owner=owner))

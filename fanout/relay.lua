@@ -1,5 +1,5 @@
 -- Sends part of a batch down one lane, and returns the position that the lane is then complete through.
--- KEYS[1]: the lane's state. ARGV[1]: a Call of relay.py, in msgpack.
+-- KEYS[1]: the lane's state. ARGV[1]: a Call of shipment.py, in msgpack.
 local state = KEYS[1]
 local prefix, after, parts, counter, earlier_calls, through, voids = unpack(cmsgpack.unpack(ARGV[1]))
 
@@ -8,33 +8,40 @@ local standing = redis.call('HGET', state, 'through')
 if standing ~= after then return standing end
 
 -- A timeline is a generation, a floor and then ids, eight bytes each: see timelines.py.
-local HEADER, KEPT = 16, 500 * 8
--- Trimming just under 4 KiB keeps the string in its allocation. Past that, Redis would double it.
-local TRIM_AT = 4080
+local HEADER, CLAIM = 16, '\255\255\255\255'
+-- A trim costs as much as thirty appends, so it leaves room for many: a string of KEPT bytes (510 ids) is
+-- given an allocation of 5 KiB. Redis doubles one that outgrows its allocation, and a trim undoes that.
+local KEPT, ROOM = 4096, 5112
+local call = redis.call
 
-local function trim(key)
-  local timeline = redis.call('GET', key)
-  local start = #timeline - KEPT + 1
-  -- The floor rises to the highest id dropped. Lua's numbers hold 53 bits, so ids go in halves.
-  local high, low = struct.unpack('>I4I4', timeline, 9)
-  for at = HEADER + 1, start - 1, 8 do
-    local h, l = struct.unpack('>I4I4', timeline, at)
-    if h > high or (h == high and l > low) then high, low = h, l end
-  end
-  local header = string.sub(timeline, 1, 8) .. struct.pack('>I4I4', high, low)
-  redis.call('SET', key, header .. string.sub(timeline, start), 'KEEPTTL')
+local function trim(key, size)
+  local head = call('GETRANGE', key, 0, size - KEPT + HEADER - 1)
+  local rest, expiry = call('GETRANGE', key, HEADER - KEPT, -1), call('PEXPIRETIME', key)
+  call('DEL', key)
+  -- A rebuild that is this slow, or was abandoned, has no floor to raise.
+  if string.sub(head, 9, 12) == CLAIM then return end
+
+  -- The floor rises to the highest id dropped. Lua has no 64-bit integers, but the same bits read as
+  -- doubles are in the same order.
+  local count = #head / 8 - 1
+  local floor = math.max(unpack({struct.unpack('>' .. string.rep('d', count), head, 9)}, 1, count))
+  -- SET would give the spare room back.
+  call('SETRANGE', key, HEADER, rest)
+  call('SETRANGE', key, 0, string.sub(head, 1, 8) .. struct.pack('>d', floor))
+  if expiry > 0 then call('PEXPIREAT', key, expiry) end
 end
 
 for _, part in ipairs(parts) do
   local payload, ids, names = part[1], part[2], part[3]
-  if #ids > 0 then
-    for _, name in ipairs(names) do
+  local added = #ids
+  if added > 0 then
+    for at = 1, #names do
       -- One call serves the usual case; a timeline that did not exist is taken away again.
-      local size = redis.call('APPEND', name, ids)
-      if size == #ids then
-        redis.call('DEL', name)
-      elseif size > TRIM_AT then
-        trim(name)
+      local size = call('APPEND', names[at], ids)
+      if size == added then
+        call('DEL', names[at])
+      elseif size > ROOM or (size >= KEPT and size - added < KEPT) then
+        trim(names[at], size)
       end
     end
   end

@@ -1,7 +1,7 @@
 """One batch of events on its way down some lanes, in calls of bounded size and then a mark."""
 
+import asyncio
 import secrets
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +22,7 @@ _RELAY = Script(Path(__file__).with_name("relay.lua"))
 # Redis serves nobody else during a call, and these take a millisecond or two.
 _ROUTES_A_CALL = 1_000
 _BYTES_A_CALL = 1 << 20
+_CALLS_A_PIPELINE = 4
 
 
 class Part(NamedTuple):
@@ -59,39 +60,47 @@ class Shipment:
         self._after = after
         self._to_followers = own[0] in lanes.followers
         self._loads = {lane: _Load() for lane in own}
+        self._full: list[Command] = []
+        self._sending: asyncio.Task[object] | None = None
         self._id = secrets.token_hex(8)
 
     async def add(self, delivery: Delivery) -> None:
-        """Routes of other holders' lanes are left to them."""
+        """Its routes must share a lane. If that is another holder's, they are left to it."""
         events, routes = delivery
-        names: dict[Lane, list[str]] = defaultdict(list)
-        for route in routes:
-            lane = self._lanes.of(route)
-            names[lane].append(lane.prefix + route)
-        if not (lanes := names.keys() & self._loads.keys()):
+        lane = self._lanes.of(routes[0])
+        if (load := self._loads.get(lane)) is None:
             return
 
+        prefix = lane.prefix
+        names = [prefix + route for route in routes]
         payload = pack_for_followers(events) if self._to_followers else pack(events)
         ids = timelines.new_ids(events) if self._to_followers else b""
-        full: list[Command] = []
-        for lane in lanes:
-            load = self._loads[lane]
-            if self._to_followers and timelines.is_voided_by(events):
-                load.voids += names[lane]
-            for start in range(0, len(names[lane]), _ROUTES_A_CALL):
-                part = Part(payload, ids, names[lane][start : start + _ROUTES_A_CALL])
-                load.parts.append(part)
-                load.routes += len(part.names)
-                load.size_bytes += len(payload)
-                if load.routes >= _ROUTES_A_CALL or load.size_bytes >= _BYTES_A_CALL:
-                    full.append(self._call(lane, None))
-        if full:
-            await self._redis.execute(full)
+        if self._to_followers and timelines.is_voided_by(events):
+            load.voids += names
+        for start in range(0, len(names), _ROUTES_A_CALL):
+            part = Part(payload, ids, names[start : start + _ROUTES_A_CALL])
+            load.parts.append(part)
+            load.routes += len(part.names)
+            load.size_bytes += len(payload)
+            if load.routes >= _ROUTES_A_CALL or load.size_bytes >= _BYTES_A_CALL:
+                self._full.append(self._call(lane, None))
+        if len(self._full) >= _CALLS_A_PIPELINE:
+            await self._sent()
+            # Redis works on these while the next followers are read.
+            self._sending = asyncio.create_task(self._redis.execute(self._full), name="ship part of a batch")
+            # If the batch is given up, nobody is left to hear of a failure. A late call changes nothing.
+            self._sending.add_done_callback(lambda task: task.cancelled() or task.exception())
+            self._full = []
+
+    async def _sent(self) -> None:
+        if self._sending:
+            await self._sending
 
     async def finish(self, through: Position) -> dict[Lane, bytes | None]:
         """Marks each lane. Returns where each stands, which is `through` only if all of it arrived."""
-        replies = await self._redis.execute([self._call(lane, through) for lane in self._loads])
-        return dict(zip(self._loads, replies, strict=True))
+        await self._sent()
+        replies = await self._redis.execute(self._full + [self._call(lane, through) for lane in self._loads])
+        return dict(zip(self._loads, replies[len(self._full) :], strict=True))
 
     def _call(self, lane: Lane, through: Position | None) -> Command:
         load = self._loads[lane]

@@ -21,10 +21,13 @@ from ..store.database import Database
 from ..store.log import Event
 from ..store.redis.client import Command, Redis, Script
 
-# relay.lua trims to the same number.
+# relay.lua keeps at least as many.
 LENGTH = 500
 # Reading a timeline renews it, so people who have left cost neither memory nor inserts.
 _IDLE_SECONDS = 30 * 24 * 3600
+
+# Stands in for the floor during a rebuild, with four random bytes. No id begins so.
+_CLAIM = b"\xff" * 4
 
 _READ = Script(Path(__file__).with_name("read_timeline.lua"))
 _FILL = Script(Path(__file__).with_name("fill_timeline.lua"))
@@ -57,7 +60,7 @@ class Timelines:
         """Rebuilds it if it is missing or void. None if its lane has not started. Raises RedisDown."""
         route = follower_source(user)
         lane = self._lanes.of(route)
-        key, claim = lane.prefix + route, b"\xff" * 4 + secrets.token_bytes(4)
+        key, claim = lane.prefix + route, _CLAIM + secrets.token_bytes(4)
         reply = await self._commands.submit(
             Command.run(_READ, lane.tag, [lane.state, key], _IDLE_SECONDS, claim)
         )
@@ -65,7 +68,7 @@ class Timelines:
             return None
 
         through, stored = Position.parse(reply[0].decode()), reply[1]
-        if stored[8:16] != claim:
+        if stored[8:12] != _CLAIM:
             _HIT.inc()
             _, floor, *ids = struct.unpack(f">{len(stored) // 8}q", stored)
             return Timeline(through, listings.Newest(sorted(set(ids)), floor))
@@ -73,7 +76,7 @@ class Timelines:
         _MISS.inc()
         newest = await self._database.read(listings.pushed_to, user, LENGTH)
         await self._commands.submit(
-            Command.run(_FILL, lane.tag, [key], stored, _packed([newest.floor, *newest.ids]))
+            Command.run(_FILL, lane.tag, [key], stored[:16], _packed([newest.floor, *newest.ids]))
         )
         return Timeline(None, newest)
 
