@@ -34,6 +34,8 @@ _PREFIX = "node:"
 _RENEW_SECONDS = 1
 _LEASE_SECONDS = 4
 _NO_REPORT = msgspec.Raw(b"{}")
+# A node that was killed may seem to run for as long as its lease does.
+_PATIENCE_SECONDS = _LEASE_SECONDS + _RENEW_SECONDS
 
 
 class Member(Struct):
@@ -89,8 +91,7 @@ class Membership:
 
     async def join(self) -> None:
         """Refuses to join a cluster that this node does not agree with."""
-        # A node that was killed may seem to run for as long as its lease does.
-        deadline = time.monotonic() + _LEASE_SECONDS + _RENEW_SECONDS
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while fault := await self._try_to_join():
             if time.monotonic() > deadline:
                 raise SetupError(fault)

@@ -66,8 +66,9 @@ def supervise(settings: Settings) -> None:
 
     with tempfile.TemporaryDirectory(prefix="feedline-metrics-") as folder:
         os.environ[SHARED_FOLDER] = folder
-        workers = [_Worker(settings, listener) for listener in listeners]
+        workers: list[_Worker] = []
         try:
+            workers.extend(_Worker(settings, listener) for listener in listeners)
             for worker in workers:
                 if fault := worker.fault():
                     raise SetupError(fault)
