@@ -29,7 +29,8 @@ _c = relations.c
 _DURING = (
     select(_c.source, _c.since, _c.owner, _c.until, _c.bucket)
     .where(_c.kind == "follow", _c.since < bindparam("last"), _c.until > bindparam("first"))
-    .where(among("remainders", _c.bucket % bindparam("divisor")))
+    # Put the other way round, PostgreSQL expects few rows, and reads and sorts all followers for each page.
+    .where(~among("others", _c.bucket % bindparam("divisor")))
     .order_by(_c.source, _c.kind, _c.since, _c.owner)
     .limit(bindparam("limit"))
 )
@@ -49,10 +50,11 @@ async def during(
     database: Database, sources: list[str], first: int, last: int, share: Share
 ) -> AsyncIterator[Sequence[Row]]:
     """Pages of those who followed a source at some position from `first` to `last`, grouped by source."""
+    others = [each for each in range(share.divisor) if each not in share.remainders]
+    fixed = {"first": first, "last": last, "limit": _PAGE_ROWS, "divisor": share.divisor, "others": others}
 
     def read(connection: Connection, query: Select[*Row], **place: Any) -> Sequence[Row]:
-        parameters = {"first": first, "last": last, "limit": _PAGE_ROWS, **share._asdict(), **place}
-        with connection.execute(query, parameters) as result:
+        with connection.execute(query, fixed | place) as result:
             # SQLAlchemy's own rows would double the cost of a follower.
             assert result.cursor
             return result.cursor.fetchall()

@@ -13,6 +13,7 @@ from .visibility import hidden_sources
 
 # Above every id.
 TOP = 2**63 - 1
+_SAMPLE_POSTS = 10
 
 
 class Newest(NamedTuple):
@@ -47,7 +48,7 @@ def _newest(source: Any) -> Select[int]:
     )
 
 
-def _newest_of_all(sources: Select[str], dialect: str) -> Select[int]:
+def _newest_of_all(sources: Select[str], dialect: str, depth_parameter: str = "limit") -> Select[int]:
     """Costs one index probe a source, however many posts each has.
 
     A page of n can draw only on the n sources whose newest posts are the newest.
@@ -57,12 +58,14 @@ def _newest_of_all(sources: Select[str], dialect: str) -> Select[int]:
     leading = (
         select(each.c.source).order_by(func.coalesce(latest, -1).desc()).limit(bindparam("limit")).subquery()
     )
+    own = _newest(leading.c.source).limit(bindparam(depth_parameter))
+    own = own.where(own.selected_columns.post >= bindparam("lowest", 0, type_=post_sources.c.post.type))
     if dialect == "postgresql":
-        found = _newest(leading.c.source).lateral()
+        found = own.lateral()
         query = select(found.c.post).select_from(leading.join(found, true()))
     else:
         found = post_sources
-        on = (found.c.source == leading.c.source) & found.c.post.in_(_newest(leading.c.source))
+        on = (found.c.source == leading.c.source) & found.c.post.in_(own)
         query = select(found.c.post).select_from(leading.join(found, on))
     return query.distinct().order_by(found.c.post.desc()).limit(bindparam("limit"))
 
@@ -78,7 +81,7 @@ _OF_SOURCE = _newest(bindparam("source"))
 _OF_HOME = {dialect: _newest_of_all(_home, dialect) for dialect in _DIALECTS}
 # With celebrities, so that a timeline also serves a page that began before one of them was promoted.
 _pushed = _home.where(_home.selected_columns.source.startswith(user_source("")))
-_PUSHED = {dialect: _newest_of_all(_pushed, dialect) for dialect in _DIALECTS}
+_PUSHED = {dialect: _newest_of_all(_pushed, dialect, "depth") for dialect in _DIALECTS}
 
 
 def of_source(connection: Connection, before: int, limit: int, *, source: str) -> list[int]:
@@ -91,7 +94,12 @@ def of_home(connection: Connection, before: int, limit: int, *, viewer: str) -> 
 
 
 def pushed_to(connection: Connection, viewer: str, limit: int) -> Newest:
-    query = _PUSHED[connection.dialect.name]
-    return Newest.of(
-        list(connection.scalars(query, {"viewer": viewer, "before": TOP, "limit": limit})), limit
-    )
+    def newest(**bounds: int) -> list[int]:
+        parameters = {"viewer": viewer, "before": TOP, "limit": limit, **bounds}
+        return list(connection.scalars(_PUSHED[connection.dialect.name], parameters))
+
+    # A few posts of each source show how far back to go, which saves reading `limit` of every one.
+    found = newest(depth=_SAMPLE_POSTS)
+    if len(found) >= _SAMPLE_POSTS:
+        found = newest(depth=limit, lowest=found[-1] if len(found) == limit else 0)
+    return Newest.of(found, limit)

@@ -103,6 +103,19 @@ async def test_it_keeps_the_newest_500_and_pages_go_on_past_it(site, inside, fir
     assert await listed(site.client("ann"), "/v1/home", limit=100) == ids
 
 
+async def test_a_rebuild_takes_the_newest_of_prolific_and_quiet_authors_alike(site, inside, monkeypatch):
+    monkeypatch.setattr("feedline.fanout.timelines.LENGTH", 8)
+    monkeypatch.setattr(listings, "_SAMPLE_POSTS", 2)
+    ids = []
+    for author, count in ("a", 9), ("b", 1), ("c", 3), ("d", 1), ("e", 5), ("f", 1), ("a", 1), ("g", 12):
+        await site.client("ann").follow(author)
+        ids = await post(site, author, count) + ids
+        await inside.settle()
+        inside.plain.delete(inside.key("ann"))
+        assert await inside.home("ann", limit=100) == (ids, "miss")
+        assert inside.ids("ann")[::-1] == ids[:8]
+
+
 async def test_backdated_posts_take_their_place_even_if_they_crowd_out_newer_ones(site, inside, first):
     old = await post(site, "bob", created_at=datetime.now(UTC) - timedelta(days=1))
     assert await inside.home("ann") == (first + old, "hit")
