@@ -1,10 +1,21 @@
 # Each target sets up what it needs. PYTHON chooses the interpreter; ARGS goes to the demo, or to pytest.
 BIN := .venv/bin
 
-.PHONY: run test autobahn lint pins
+.PHONY: run cluster test bench autobahn lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
+
+# Two nodes on one port, with a private Redis and PostgreSQL that go when it stops.
+cluster: .venv/installed
+	@sh scripts/test-programs.sh
+	$(BIN)/python bench/servers.py $(ARGS)
+
+bench: .venv/installed
+	@sh scripts/test-programs.sh
+	$(BIN)/python bench/timeline_inserts.py
+	$(BIN)/python bench/celebrity_post.py
+	$(BIN)/python bench/fanout_backlog.py
 
 test: .venv/installed-dev
 	@sh scripts/test-programs.sh

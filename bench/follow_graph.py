@@ -8,28 +8,24 @@ Any other flag is passed on to `feedline serve`.
 import argparse
 import asyncio
 import itertools
-import os
 import random
 import resource
-import secrets
-import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 import uvloop
+from audience import for_each
 from feedline.clients import Client, FeedlineError, sign_token
 from feedline.content import follow_table
 from feedline.protocol.errors import SetupError
 from feedline.protocol.position import Position
+from servers import Servers
 
-FEEDLINE = [sys.executable, Path(__file__).parents[1] / "run.py"]
 # Every reader follows this account. Its one post comes last, so whoever has that has all that will come.
 CLOSER = "follow-graph-closer"
-REQUESTS_AT_ONCE = 64
 DELIVERY_SECONDS = 60
 
 
@@ -37,6 +33,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("file", type=Path, help="two columns: follower, followed")
     parser.add_argument("--database", help="the URL of an empty PostgreSQL database (default: SQLite)")
+    parser.add_argument("--cluster", action="store_true", help="start a private PostgreSQL and Redis")
     for name, default, meaning in [
         ("--nodes", 1, "servers to spread the clients over"),
         ("--readers", 1000, "people to connect"),
@@ -67,26 +64,6 @@ def cast(options):
     readers = {user: following[user] | {user, CLOSER} for user in some(following, options.readers)}
     print(f"{len(readers):,} readers; {len(celebrities)} celebrities and {len(ordinary)} ordinary authors")
     return readers, some(celebrities + ordinary, options.authors)
-
-
-def start_node(stack, flags, environment):
-    command = [*FEEDLINE, "serve", "--port", "0", *flags]
-    node = stack.enter_context(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True))
-    stack.callback(node.terminate)
-    if not (announcement := node.stdout.readline()):
-        sys.exit("a node did not start")
-    return announcement.split()[-1]
-
-
-async def for_each(work, items):
-    """A bounded number at a time."""
-    turns = asyncio.Semaphore(REQUESTS_AT_ONCE)
-
-    async def one(item):
-        async with turns:
-            return await work(item)
-
-    return dict(zip(items, await asyncio.gather(*map(one, items)), strict=True))
 
 
 class Listener:
@@ -198,20 +175,14 @@ def main():
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 4 * len(readers) + 4096)), hard))
 
-    with ExitStack() as stack:
-        secret = secrets.token_hex(32)
-        # Settings meant for a real deployment must not reach this one.
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("FEEDLINE_")}
-        environment |= {
-            "FEEDLINE_SECRET": secret,
-            "FEEDLINE_DATA_DIR": stack.enter_context(tempfile.TemporaryDirectory()),
-            "FEEDLINE_DATABASE": options.database or "",
-            "FEEDLINE_CELEBRITY_THRESHOLD": str(options.celebrity_threshold),
-        }
-        sys.stdout.flush()
-        if subprocess.run([*FEEDLINE, "import", "--follows", options.file], env=environment).returncode:
-            sys.exit("the import failed")
-        urls = [start_node(stack, serve_flags, environment) for _ in range(options.nodes)]
+    with Servers() as servers:
+        servers.environment["FEEDLINE_CELEBRITY_THRESHOLD"] = str(options.celebrity_threshold)
+        if options.cluster:
+            servers.use_cluster()
+        if options.database:
+            servers.environment["FEEDLINE_DATABASE"] = options.database
+        servers.import_follows(options.file)
+        urls, secret = [servers.start_node(*serve_flags) for _ in range(options.nodes)], servers.secret
         found = list(faults(readers, *uvloop.run(exercise(urls, secret, readers, authors, options.posts))))
 
     if found:

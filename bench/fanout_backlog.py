@@ -1,0 +1,76 @@
+"""An account just under the celebrity threshold posts twenty at once. How late is a small account's post?
+
+Two nodes. Every follower has a cached timeline. The small post is sent once the twenty are committed, so
+it stands behind all of their fan-out.
+"""
+
+import asyncio
+import statistics
+import sys
+import time
+from collections import defaultdict
+
+from audience import Audience, for_each
+from servers import run_on_cluster
+
+FOLLOWERS = [f"person{number}" for number in range(9_999)]
+CONNECTED = 100
+ROUNDS, BURST = 15, 20
+
+
+async def compare(servers, stack):
+    table = servers.folder / "follows.txt"
+    table.write_text("".join(f"{person} large\n" for person in FOLLOWERS) + "friend small\n")
+    servers.import_follows(table)
+    urls = [servers.start_node() for _ in range(2)]
+
+    async def client(user, node=0):
+        return await stack.enter_async_context(servers.client(urls[node], user))
+
+    readers = [await client(None, node) for node in range(2)]
+
+    def home(person):
+        reader = readers[hash(person) % 2]
+        reader.acting_as = person
+        return reader.home()
+
+    await for_each(home, FOLLOWERS)
+    crowd, watchers = Audience(), {"home": Audience(), "user:small": Audience()}
+    for number, person in enumerate(FOLLOWERS[:CONNECTED]):
+        await crowd.add(await client(person, number % 2), "home")
+    for channel, audience in watchers.items():
+        await audience.add(await client("friend", 1), channel)
+    large, small = await client("large"), await client("small")
+
+    many, few, delays = [], [], defaultdict(list)
+    for burst in [0, BURST] * ROUNDS:
+        started = time.perf_counter()
+        many += sorted(
+            post.id for post in await asyncio.gather(*(large.create_post("Hello") for _ in range(burst)))
+        )
+        began = time.perf_counter()
+        few.append((await small.create_post("Hello")).id)
+        for channel, audience in watchers.items():
+            delays[channel, burst].append((await audience.landed(few[-1]) - began) * 1e3)
+        if burst:
+            delays["burst"].append((await crowd.landed(many[-1]) - started) * 1e3)
+
+    with servers.redis.client() as redis:
+        print(f"{sum(1 for _ in redis.scan_iter('*:follower:*', 10_000)):,} cached timelines")
+    print(f"{'Small post on':14}{'quiet ms':>10}{'behind ms':>11}{'ratio':>8}{'worst ms':>10}")
+    for channel, audience in watchers.items():
+        quiet, behind = (statistics.median(delays[channel, burst]) for burst in (0, BURST))
+        worst = max(delays[channel, BURST])
+        print(f"{channel:14}{quiet:10.1f}{behind:11.1f}{behind / quiet:7.1f}x{worst:10.1f}")
+        audience.check(few)
+    print(f"The twenty reach every socket in {statistics.median(delays['burst']):.0f} ms")
+
+    crowd.check(many)
+    for page in (await for_each(home, FOLLOWERS[::20])).values():
+        if [post.id for post in page.items] != many[:-21:-1]:
+            sys.exit("FAILED: a follower's page is wrong")
+    print("OK: each socket got exactly its posts, in order, and the pages of one follower in twenty agree")
+
+
+if __name__ == "__main__":
+    run_on_cluster(compare)
