@@ -42,6 +42,7 @@ class Postgres:
     def __init__(self, url: str) -> None:
         self._url = url
         self._connections: WeakSet[Any] = WeakSet()
+        self._spare: Any = None
         self._watchdog = Watchdog(self._knock, self._hang_up)
         self._readers = self._engine(pool_size=8, isolation_level="AUTOCOMMIT")
         # A restart of the server must not fail the first write after it.
@@ -74,10 +75,23 @@ class Postgres:
         return connection
 
     async def _knock(self) -> None:
-        """On a new connection, which waits for no lock and no pool."""
-        with suppress(asyncpg.PostgresError, asyncpg.InterfaceError, OSError):
-            connection: Any = await asyncpg.connect(self._url)
-            connection.terminate()
+        """On a connection of its own, which waits for no lock and no pool. It is kept open, so that it shares
+        the fate of the others if they die silently, as when a standby takes over."""
+        connection, self._spare = self._spare, None
+        try:
+            with suppress(
+                asyncpg.PostgresError,
+                asyncpg.InterfaceError,
+                asyncpg.InternalClientError,
+                OSError,
+                ValueError,
+            ):
+                connection = connection or await asyncpg.connect(self._url, server_settings=_SETTINGS)
+                await connection.execute("SELECT")
+                connection, self._spare = None, connection
+        finally:
+            if connection:
+                connection.terminate()
 
     def _hang_up(self) -> None:
         for connection in list(self._connections):
@@ -106,6 +120,8 @@ class Postgres:
 
     async def close(self) -> None:
         await self._watchdog.stop()
+        if self._spare:
+            self._spare.terminate()
         await asyncio.gather(self._readers.dispose(), self._writers.dispose())
 
 

@@ -5,10 +5,14 @@ import signal
 import time
 
 import pytest
+from feedline.store.postgres import Postgres
 
 from ..support.requests import send
 from .proxy import Proxy
 from .rig import until
+
+# Several times what it takes, and still less than a statement's own timeout.
+PROMPT_SECONDS = 20
 
 
 async def test_restarted(rig, postgres):
@@ -52,8 +56,7 @@ async def test_while_it_is_down_writes_are_refused_and_cached_pages_served(rig, 
             await fetch_cached_pages(node)
             assert (await send(node.url, "GET", "/readyz")).status == 200
         print(f"Six writes were refused in {time.monotonic() - began:.1f} s")
-        # One statement's own timeout is longer than this.
-        assert time.monotonic() - began < 20
+        assert time.monotonic() - began < PROMPT_SECONDS
         for listener in rig.listeners:
             assert (await listener.socket.command("unsubscribe", channel="app:none"))["ok"]
     finally:
@@ -81,3 +84,28 @@ async def test_a_node_that_alone_is_cut_off_stops_serving_its_cache(start_rig, p
     for wire in proxy.wires:
         wire.resume()
     await rig.verify()
+
+
+async def test_connections_that_die_silently_are_replaced(start_rig, postgres, redis, stack):
+    """As when a standby takes over the address: new connections work, and the old ones never answer."""
+    proxy = await stack.enter_async_context(Proxy(postgres.port))
+    rig = await start_rig(redis.url, database=proxy.before(postgres.new_database()))
+    rig.pages_may_lag = True
+    for wire in proxy.wires:
+        wire.stall()
+    began = time.monotonic()
+    await rig.flows()
+    assert rig.failures and time.monotonic() - began < PROMPT_SECONDS
+    await rig.verify()
+
+
+async def test_a_slow_statement_or_a_busy_node_is_no_outage(postgres, stack):
+    database = Postgres(postgres.new_database())
+    stack.push_async_callback(database.close)
+
+    def work(connection):
+        connection.exec_driver_sql("SELECT 1")
+        time.sleep(3)
+        return connection.exec_driver_sql("SELECT 'done' FROM pg_sleep(3.5)").scalar()
+
+    assert await database.read(work) == "done"

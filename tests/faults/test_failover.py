@@ -46,11 +46,12 @@ async def test_redis_stays_in_use_while_the_sentinels_are_frozen(sentinels, star
     await rig.verify()
 
 
-async def test_a_cluster_failover(cluster, start_rig):
+@pytest.mark.parametrize("fail", ["stop", "freeze"])
+async def test_a_cluster_failover(cluster, start_rig, fail):
     rig = await start_rig(cluster.url)
     assert all(server.ask("PUBSUB", "SHARDCHANNELS") for server in cluster.primaries)
     # The only one that the URL names.
-    cluster.primaries[0].stop()
+    getattr(cluster.primaries[0], fail)()
     await rig.on_path("log")
     await rig.flows()
     await until(lambda: cluster.replica.info("role") == "master")
