@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import AsyncExitStack, ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -60,8 +61,11 @@ class Servers(ExitStack):
     def start_node(self, *flags):
         """Returns its URL."""
         command = [*FEEDLINE, "serve", "--port", "0", *flags]
-        node = subprocess.Popen(command, env=self.environment, stdout=subprocess.PIPE, text=True)
-        self.nodes.append(self.enter_context(node))
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        node = self.enter_context(subprocess.Popen(command, env=self.environment, text=True, **pipes))
+        self.nodes.append(node)
+        (log := threading.Thread(target=_show_trouble, args=[node.stderr])).start()
+        self.callback(log.join)
         self.callback(node.terminate)
         if not (announcement := node.stdout.readline()):
             sys.exit("a node did not start")
@@ -90,6 +94,12 @@ def run_on_cluster(benchmark):
     with Servers() as servers:
         servers.use_cluster()
         uvloop.run(run())
+
+
+def _show_trouble(log):
+    for line in log:
+        if '"level": "info"' not in line:
+            sys.stderr.write(line)
 
 
 def _cpu_seconds(pid):
