@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from operator import attrgetter
 
+from ..content.visibility import Viewer
 from ..store.log import Event
 from .routing import CONTROLS
 
@@ -14,20 +15,27 @@ class Batch:
     def __init__(self, events: tuple[Event, ...]) -> None:
         self.events = events
         self.has_control = any(event.type in CONTROLS for event in events)
+        self.private_communities = {event.community for event in events if event.private}
+        # Whether a subscription with nobody hidden can send it without looking.
+        self.plain = not (self.has_control or self.private_communities)
         # The bytes for a socket, by channel and format: made once, and written to every such socket.
         self.frames: dict[Hashable, bytes] = {}
 
-    def part(self, events: tuple[Event, ...]) -> "Batch":
+    def shown_to(self, viewer: Viewer) -> "Batch":
         """Viewers who are shown the same part of a batch share that too."""
-        return self._parts[events]
+        if viewer.hidden.keys().isdisjoint(self._people) and all(
+            map(viewer.enters, self.private_communities)
+        ):
+            return self
+        return self._parts[tuple(event for event in self.events if viewer.admits(event, event.seq))]
 
     @cached_property
     def _parts(self) -> "Batches":
         return Batches()
 
     @cached_property
-    def authors(self) -> set[str | None]:
-        return {event.author for event in self.events}
+    def _people(self) -> set[str | None]:
+        return {person for event in self.events for person in (event.author, event.host)}
 
     @cached_property
     def size_bytes(self) -> int:

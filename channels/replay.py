@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, select, union
 
-from ..protocol.names import Channel, follower_source, user_source
+from ..content import communities, items
+from ..protocol.names import EVERYONE, Channel, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
 from ..store.dialects import among
@@ -12,6 +13,7 @@ from ..store.log import Event, Scan
 from ..store.tables import event_sources, events, relations
 from .routing import CONTENT, is_erased
 
+_WITH_TEXT = "post.created", "post.updated", "comment.created", "comment.updated"
 _MAX_EVENTS = 500
 _MAX_BYTES = 256 * 1024
 # A home's query sorts all that lies in its window, so the window is fitted to about one chunk.
@@ -57,7 +59,7 @@ def replay(
     start = after.seq
     scan, sources = _ALL if channel.kind == "all" else _SOURCES, list(routes)
     if channel.kind == "home" and user is not None:
-        scan, sources = _HOME, [follower_source(user), user_source(user)]
+        scan, sources = _HOME, [follower_source(user), user_source(user), EVERYONE]
 
     while True:
         end = min(goal.seq, start + window)
@@ -71,4 +73,19 @@ def replay(
     if after not in log.held(connection, [after]):
         return None
     through = goal if end == goal.seq and not cut else found[-1].position
-    return Replayed([event for event in found if not is_erased(event)], through, window)
+    return Replayed(_as_things_stand(connection, found), through, window)
+
+
+def _as_things_stand(connection: Connection, found: list[Event]) -> list[Event]:
+    """Leaves out the text of what has been deleted or removed since, and marks what is private now."""
+    found = [event for event in found if not is_erased(event)]
+    with_text = {event.item for event in found if event.item and event.type in _WITH_TEXT}
+    live = {
+        item.id
+        for item in items.load(connection, with_text).values()
+        if item.status == item.post_status == "live"
+    }
+    places = communities.load(connection, {event.community for event in found if event.community})
+    for event in found:
+        event.private = event.community in places and places[event.community].private
+    return [event for event in found if event.type not in _WITH_TEXT or event.item in live]

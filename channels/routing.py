@@ -12,7 +12,15 @@ from ..protocol.names import ALL, follower_source, is_follower_source, key_of, u
 from ..store.database import Database
 from ..store.log import Event
 
-CONTENT: tuple[EventType, ...] = ("post.created", "post.updated", "post.deleted", "user.updated")
+CONTENT: tuple[EventType, ...] = (
+    "post.created",
+    "post.updated",
+    "post.deleted",
+    "comment.created",
+    "comment.updated",
+    "comment.deleted",
+    "user.updated",
+)
 # These change what a subscription listens to, or what it may see.
 CONTROLS: frozenset[EventType] = frozenset({"relations.changed", "celebrity.changed"})
 

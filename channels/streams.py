@@ -1,13 +1,13 @@
 """All that a subscription needs from the rest of the node: where to start, its view, its past and the hub."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from ..content.visibility import load_viewer
 from ..protocol.names import Channel
 from ..protocol.position import Position
 from ..store import log
@@ -15,8 +15,9 @@ from ..store.batcher import Batcher
 from ..store.database import Database
 from .redis_link import RedisLink
 from .replay import Replayed, replay
+from .state import State, Want, read_states
 from .tail import Tail
-from .views import View, is_personal, load_view, shared_view
+from .views import View, Wish, is_personal, load_views, shared_view
 
 
 class Start(NamedTuple):
@@ -36,6 +37,8 @@ class Streams:
         self._starts: Batcher[Position | None, Start] = Batcher(
             "find starts", lambda sinces: database.read(_find_starts, sinces), max_size=10_000
         )
+        self._views: Batcher[Wish, View] = Batcher("load views", partial(database.read, load_views), 500)
+        self._states: Batcher[Want, State] = Batcher("read counts", partial(database.read, read_states), 500)
 
     def tail_of(self, channel: Channel) -> Tail:
         return self._homes if channel.kind == "home" else self._shared
@@ -44,28 +47,31 @@ class Streams:
         """`since` if the log can go on from it, or else the head as of this call."""
         return self._starts.submit(since)
 
-    async def require_visible(self, user: str | None, channels: Sequence[Channel]) -> None:
-        if authors := [channel.key for channel in channels if channel.kind == "user"]:
-            viewer = await self._database.read(load_viewer, user)
-            for author in authors:
-                viewer.require(author)
+    async def require_visible(self, wishes: Iterable[Wish]) -> None:
+        await asyncio.gather(
+            *(self._views.submit(w) for w in wishes if is_personal(w.channel) and w.channel.kind != "home")
+        )
+
+    def state(self, want: Want) -> asyncio.Future[State]:
+        return self._states.submit(want)
 
     async def open_view(self, channel: Channel, user: str | None, after: Position) -> View:
-        """Returns once the hub has passed all that the view reflects, and all that Redis may have
-        published before this node listened. The caller must join the hub without awaiting."""
-        if user is not None and (personal := is_personal(channel)):
-            view = await self._database.read(load_view, channel, user, after.seq)
-        else:
-            view, personal = shared_view(channel), False
+        """Returns once the hub has passed all that the view reflects. The caller must join the hub
+        without awaiting."""
+        personal = is_personal(channel)
+        view = await self._views.submit(Wish(channel, user, after.seq)) if personal else shared_view(channel)
+        await self.listen(self.tail_of(channel), view.routes, None if personal else after)
+        return view
 
-        tail = self.tail_of(channel)
-        async with self._link.listening(view.routes) if self._link else nullcontext():
-            if personal or self._link:
+    async def listen(self, tail: Tail, routes: Sequence[str], after: Position | None) -> None:
+        """Returns once the hub has passed `after`, or with None the head, and all that Redis may have
+        published on these routes before this node listened."""
+        async with self._link.listening(routes) if self._link else nullcontext():
+            if after is None or self._link:
                 after, _ = await self.start(None)
             if tail.hub.position.seq < after.seq:
                 tail.wake()
                 await tail.hub.reach(after.seq)
-        return view
 
     async def replay(
         self, channel: Channel, user: str | None, view: View, after: Position, goal: Position, window: int

@@ -1,34 +1,115 @@
-"""What a channel means for one user: the routes to listen on, and who is hidden there."""
+"""What a channel means for one viewer: the routes to listen on, and what is hidden there."""
 
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, select
 
-from ..content import graph
-from ..content.visibility import SEES_ALL, Viewer, load_viewer
-from ..protocol.names import Channel, blocks_source, follower_source
+from ..content import communities, graph, items
+from ..content.items import Item
+from ..content.visibility import SEES_ALL, Viewer, load_viewers, shows_status
+from ..protocol import names
+from ..protocol.discussion import Community
+from ..protocol.errors import Refusal
+from ..protocol.names import EVERYONE, Channel
+from ..store.log import Gate
+from ..store.tables import event_sources, events
+
+_LAST_GATE = (
+    select(*(events.c[name] for name in Gate._fields))
+    .join(event_sources, event_sources.c.seq == events.c.seq)
+    .where(event_sources.c.source == bindparam("source"))
+    .order_by(event_sources.c.seq.desc())
+    .limit(1)
+)
 
 
 class View(NamedTuple):
+    """Good for the events after the position that it was loaded for, until a control event says otherwise."""
+
     routes: tuple[str, ...]
     viewer: Viewer
+    # The post whose counts the channel carries.
+    post: int | None = None
+
+
+class Wish(NamedTuple):
+    channel: Channel
+    viewer: str | None
+    after: int
+    # Someone who was there before a post went must still be told that it has.
+    returning: bool = True
 
 
 def is_personal(channel: Channel) -> bool:
-    return channel.kind in ("home", "user")
+    return channel.kind not in ("app", "all", "ops")
 
 
 def shared_view(channel: Channel) -> View:
     return View((channel.name,), SEES_ALL)
 
 
-def load_view(connection: Connection, channel: Channel, user: str, after: int) -> View:
-    """Good for the events after position `after`, until a control event says otherwise."""
-    viewer = load_viewer(connection, user, in_home=channel.kind == "home", after=after)
-    if channel.kind == "user":
-        viewer.require(channel.key)
-        return View((channel.name, blocks_source(user)), viewer)
-    # Ordinary authors' posts are pushed to the follower's own route, so they cost no memory here.
-    pulled = graph.pulled_sources(connection, user)
-    return View((follower_source(user), *map(sys.intern, pulled)), viewer)
+def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Refusal]:
+    def keys(*kinds: str) -> set[str]:
+        return {wish.channel.key for wish in wishes if wish.channel.kind in kinds}
+
+    posts = items.locate(connection, keys("thread", "counts"))
+    places = communities.load(connection, keys("community", "comments"))
+    viewers = {
+        in_home: load_viewers(
+            connection,
+            {wish.viewer for wish in wishes if (wish.channel.kind == "home") == in_home},
+            in_home=in_home,
+            after=min(wish.after for wish in wishes),
+        )
+        for in_home in (False, True)
+    }
+
+    views: list[View | Refusal] = []
+    for wish in wishes:
+        try:
+            views.append(
+                _view(connection, wish, viewers[wish.channel.kind == "home"][wish.viewer], posts, places)
+            )
+        except Refusal as refusal:
+            views.append(refusal)
+    return views
+
+
+def _view(
+    connection: Connection, wish: Wish, viewer: Viewer, posts: dict[str, Item], places: dict[str, Community]
+) -> View:
+    (name, kind, key), user = wish.channel, wish.viewer
+    if kind == "home" and user:
+        # Ordinary authors' posts are pushed to the follower's own route, so they cost no memory here.
+        pulled = map(sys.intern, graph.pulled_sources(connection, user))
+        return View((names.follower_source(user), EVERYONE, *pulled), viewer)
+
+    post, routes = None, [name]
+    if kind == "user":
+        viewer.require(key)
+    elif kind in ("community", "comments"):
+        if refusal := communities.refusal_at(key, places.get(key), viewer):
+            raise refusal
+    else:
+        post = _watchable(connection, wish, viewer, posts.get(key))
+        routes = [names.counts_source(post)]
+        if kind == "thread":
+            routes += [names.thread_source(post), names.comment_counts_source(post)]
+    routes += [EVERYONE, names.access_source(user)] if user else [EVERYONE]
+    return View(tuple(map(sys.intern, routes)), viewer, post)
+
+
+def _watchable(connection: Connection, wish: Wish, viewer: Viewer, item: Item | None) -> int:
+    post = items.id_of(wish.channel.key)
+    gate = None
+    if item:
+        if item.is_post and (wish.returning or shows_status(item.status, item.gate.author, wish.viewer)):
+            post, gate = item.id, item.gate
+    elif wish.returning and post is not None:
+        row = connection.execute(_LAST_GATE, {"source": names.thread_source(post)}).first()
+        gate = Gate(*row) if row else None
+    if post is None or gate is None or not viewer.admits(gate):
+        raise items.missing("post", wish.channel.key)
+    return post

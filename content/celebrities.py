@@ -11,6 +11,7 @@ from sqlalchemy import delete, insert, literal, select
 
 from ..protocol.names import user_source
 from ..store.dialects import among
+from ..store.log import Gate
 from ..store.tables import celebrities, users
 from ..store.transaction import Transaction
 
@@ -39,5 +40,7 @@ def settle(transaction: Transaction, authors: Collection[str], *, may_demote: bo
             source = user_source(user)
             change = insert(celebrities).values(source=source)
             transaction.connection.execute(change if now else delete(celebrities).filter_by(source=source))
-            transaction.log("celebrity.changed", [source], b"" if now else DEMOTED, author=user, pushed=True)
+            transaction.log(
+                "celebrity.changed", [source], b"" if now else DEMOTED, gate=Gate(user), pushed=True
+            )
     return found

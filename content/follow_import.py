@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from ..protocol.errors import Refusal
+from ..protocol.names import user_source
 from ..store.writer import Writer, one_by_one
 from . import relations
 from .relations import Change, Relation
@@ -38,7 +39,10 @@ def staged(follows: Iterable[tuple[str, str]]) -> Generator[Iterator[list[Change
 
         def batches() -> Iterator[list[Change]]:
             while batch := rows.fetchmany(_BATCH_FOLLOWS):
-                yield [Change(Relation(follower, "follow", followed)) for follower, followed in batch]
+                yield [
+                    Change(Relation(follower, "follow", user_source(followed)))
+                    for follower, followed in batch
+                ]
 
         yield batches()
 

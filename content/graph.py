@@ -1,9 +1,11 @@
-"""Follows, blocks and mutes: reading them."""
+"""Follows, blocks, mutes and memberships: reading them."""
+
+from typing import NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Subquery,
+    Select,
     bindparam,
     exists,
     literal,
@@ -15,7 +17,7 @@ from sqlalchemy import (
 from ..protocol.names import key_of, user_source
 from ..store.tables import OPEN, celebrities, relations
 from .relations import Kind
-from .visibility import hidden_sources, load_viewer
+from .visibility import is_open
 
 _c = relations.c
 
@@ -23,18 +25,19 @@ _c = relations.c
 Place = tuple[int, str]
 
 
-def home_sources() -> Subquery:
-    """All that makes up the home of the `viewer` parameter, before the rule of visibility."""
+def home_sources() -> Select[str]:
+    """All that makes up the home of the `viewer` parameter."""
     followed = select(_c.source).where(_c.owner == bindparam("viewer"), _c.kind == "follow", _c.until == OPEN)
-    return union_all(followed, select(literal(user_source("")) + bindparam("viewer"))).subquery()
+    every = union_all(followed, select(literal(user_source("")) + bindparam("viewer"))).subquery()
+    return select(every.c.source).where(is_open(every.c.source, in_home=True))
 
 
 def is_pulled(source: ColumnElement[str]) -> ColumnElement[bool]:
-    return exists().where(celebrities.c.source == source)
+    return ~source.startswith(user_source("")) | exists().where(celebrities.c.source == source)
 
 
 _home = home_sources()
-_PULLED = select(_home.c.source).where(is_pulled(_home.c.source))
+_PULLED = _home.where(is_pulled(_home.selected_columns.source))
 
 
 def pulled_sources(connection: Connection, user: str) -> list[str]:
@@ -42,32 +45,32 @@ def pulled_sources(connection: Connection, user: str) -> list[str]:
     return list(connection.scalars(_PULLED, {"viewer": user}))
 
 
+class Listing(NamedTuple):
+    kind: Kind
+    # Whose relations these are; or if `inbound`, the source that they are to.
+    subject: str
+    inbound: bool = False
+    # Which sort of source is listed, if not `inbound`.
+    prefix: str = user_source("")
+
+
 def listed(
-    connection: Connection,
-    viewer: str | None,
-    user: str,
-    kind: Kind,
-    inbound: bool,
-    after: Place | None,
-    limit: int,
+    connection: Connection, viewer: str | None, listing: Listing, after: Place | None, limit: int
 ) -> list[Place]:
-    """Those whom `user` follows, blocks or mutes, or if `inbound` those who follow `user`: newest first."""
+    """The other ends of the relations, latest first."""
+    kind, subject, inbound, prefix = listing
     other = _c.owner if inbound else _c.source
     query = (
         select(_c.since, other)
-        .where(
-            _c.source == user_source(user) if inbound else _c.owner == user, _c.kind == kind, _c.until == OPEN
-        )
+        .where((_c.source if inbound else _c.owner) == subject, _c.kind == kind, _c.until == OPEN)
         .order_by(_c.since.desc(), other.desc())
         .limit(limit)
     )
+    if not inbound:
+        query = query.where(_c.source.startswith(prefix))
     if after:
-        query = query.where(
-            tuple_(_c.since, other) < (after[0], after[1] if inbound else user_source(after[1]))
-        )
-    if kind == "follow":
-        load_viewer(connection, viewer).require(user)
-        source = literal(user_source("")) + _c.owner if inbound else _c.source
-        query = query.where(source.not_in(hidden_sources()))
+        query = query.where(tuple_(_c.since, other) < (after[0], after[1] if inbound else prefix + after[1]))
+    if viewer:
+        query = query.where(is_open(literal(user_source("")) + _c.owner if inbound else _c.source))
     rows = connection.execute(query, {"viewer": viewer}).all()
     return [(since, name if inbound else key_of(name)) for since, name in rows]

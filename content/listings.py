@@ -9,7 +9,6 @@ from sqlalchemy import Connection, Select, bindparam, func, select, true
 from ..protocol.names import user_source
 from ..store.tables import post_sources
 from .graph import home_sources
-from .visibility import hidden_sources
 
 # Above every id.
 TOP = 2**63 - 1
@@ -70,13 +69,8 @@ def _newest_of_all(sources: Select[str], dialect: str, depth_parameter: str = "l
     return query.distinct().order_by(found.c.post.desc()).limit(bindparam("limit"))
 
 
-def _visible_home_sources() -> Select[str]:
-    every = home_sources()
-    return select(every.c.source).where(every.c.source.not_in(hidden_sources(in_home=True)))
-
-
 _DIALECTS = "sqlite", "postgresql"
-_home = _visible_home_sources()
+_home = home_sources()
 _OF_SOURCE = _newest(bindparam("source"))
 _OF_HOME = {dialect: _newest_of_all(_home, dialect) for dialect in _DIALECTS}
 # With celebrities, so that a timeline also serves a page that began before one of them was promoted.

@@ -1,26 +1,21 @@
 """Posts as they are stored, and reading them."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from ..protocol.codec import portable
 from ..protocol.errors import Refusal
-from ..protocol.models import Author, Counts, Media, NewPost, Post, PostChange, PostKind
-from ..protocol.names import user_source
+from ..protocol.models import Author, Counts, Media, NewPost, Post, PostChange, PostKind, Status
+from ..protocol.names import community_source, user_source
 from ..store.dialects import among
 from ..store.tables import posts
 from ..store.times import to_datetime
-from . import users
-from .visibility import load_viewer
+from . import ranks, users
 
-FOREIGN_PREFIX = "ext:"
-
-_ID = re.compile(r"0|[1-9][0-9]{0,18}")
 _decode_media = msgspec.json.Decoder(list[Media]).decode
 _decode_tags = msgspec.json.Decoder(list[str]).decode
 
@@ -37,10 +32,22 @@ class PostRow(Struct):
     tags: str
     data: str
     created_at: int
-    edited_at: int | None
+    edited_at: int | None = None
+    community: str | None = None
+    status: Status = "live"
+    ups: int = 0
+    downs: int = 0
+    comments: int = 0
+    views: int = 0
+    version: int = 0
 
-    def sources(self) -> list[str]:
-        return [user_source(self.author)]
+    def listings(self) -> list[str]:
+        return [user_source(self.author), *([community_source(self.community)] if self.community else [])]
+
+    def ranks(self) -> dict[str, int]:
+        """As its listings store them."""
+        votes = self.id, self.ups, self.downs
+        return {"hot": ranks.hot(*votes), "score": ranks.score(*votes), "version": self.version}
 
     def shown(self, author: Author) -> Post:
         return Post(
@@ -52,19 +59,21 @@ class PostRow(Struct):
             body=self.body,
             url=self.url,
             media=_decode_media(self.media),
-            community=None,
+            community=self.community,
             tags=_decode_tags(self.tags),
             data=msgspec.Raw(self.data),
             created_at=to_datetime(self.created_at),
             edited_at=None if self.edited_at is None else to_datetime(self.edited_at),
             accepted_id=None,
-            counts=Counts(),
+            counts=Counts(
+                self.ups, self.downs, self.ups - self.downs, self.comments, self.views, self.version
+            ),
+            status=self.status,
         )
 
 
 _ROWS = select(*(posts.c[name] for name in PostRow.__struct_fields__))
 _BY_IDS = _ROWS.where(among("ids", posts.c.id))
-_BY_FOREIGN_ID = _ROWS.where(posts.c.foreign_id == bindparam("foreign_id"))
 
 
 def columns_of(content: NewPost | PostChange) -> dict[str, Any]:
@@ -83,28 +92,6 @@ def require_content(columns: dict[str, Any]) -> None:
     text = (columns["title"] or "") + columns["body"]
     if not (text.strip() or columns["url"] or columns["media"] != "[]"):
         raise Refusal("invalid_request", "a post needs a `body`, a `title`, a `url` or `media`")
-
-
-def id_of(reference: str) -> int | None:
-    return int(reference) if _ID.fullmatch(reference) and int(reference) < 2**63 else None
-
-
-def missing(reference: str) -> Refusal:
-    """A hidden post looks like this too."""
-    return Refusal("not_found", f"there is no post {reference[:60]!r}")
-
-
-def find(connection: Connection, viewer: str | None, reference: str) -> PostRow:
-    """`reference` is an id, or `ext:` and a foreign id."""
-    row = None
-    if reference.startswith(FOREIGN_PREFIX):
-        foreign_id = reference.removeprefix(FOREIGN_PREFIX)
-        row = connection.execute(_BY_FOREIGN_ID, {"foreign_id": foreign_id}).first()
-    elif (post := id_of(reference)) is not None:
-        row = connection.execute(_BY_IDS, {"ids": [post]}).first()
-    if row is None or (row.author != viewer and not load_viewer(connection, viewer).sees(row.author)):
-        raise missing(reference)
-    return PostRow(*row)
 
 
 def show(connection: Connection, rows: Sequence[PostRow]) -> list[Post]:

@@ -1,57 +1,45 @@
-"""Writing posts: create, edit, delete."""
+"""Writing posts: create, edit, delete, moderate."""
 
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from ..protocol.errors import Refusal
 from ..protocol.messages import EventType
 from ..protocol.models import NewPost, Post
+from ..protocol.names import comments_source, thread_source
 from ..store import log
-from ..store.dialects import among
-from ..store.log import Event
-from ..store.tables import post_sources, posts
-from ..store.times import to_microseconds
-from ..store.transaction import SERIAL_BITS, RequestMark, Transaction
-from ..store.writer import one_by_one
-from . import celebrities
+from ..store.log import Event, Gate
+from ..store.tables import comments, count_changes, past_scores, post_sources, posts, votes
+from ..store.transaction import RequestMark, Transaction
+from ..store.writer import attempt, one_by_one
+from . import celebrities, communities, items, post_rows
 from .idempotency import once_per_key
-from .post_rows import FOREIGN_PREFIX, PostRow, columns_of, find, require_content, show
-
-# A backend's clock may run ahead, but a post from the far future would sit on top of every page.
-_MAX_SECONDS_AHEAD = 24 * 3600
+from .items import Actor, Item, Origin
+from .post_rows import PostRow, columns_of, require_content, show
+from .visibility import load_viewers
 
 _ADD_POSTS = insert(posts)
-_ADD_SOURCES = insert(post_sources)
-_TAKEN_IDS = select(posts.c.id).where(among("ids", posts.c.id))
-_TAKEN_FOREIGN_IDS = select(posts.c.foreign_id).where(
-    posts.c.foreign_id.is_not(None), among("foreign_ids", posts.c.foreign_id)
-)
-
-
-class Actor(NamedTuple):
-    user: str
-    # The backend, acting as itself, may change anyone's post.
-    moderator: bool = False
+_ADD_LISTINGS = insert(post_sources)
 
 
 class Creation(NamedTuple):
     actor: Actor
     columns: dict[str, Any]
-    foreign_id: str | None
-    created_at: int | None
-    mark: RequestMark | None
+    community: str | None
+    origin: Origin
 
     @classmethod
-    def checked(cls, actor: Actor, post: NewPost, mark: RequestMark | None, now: float) -> "Creation":
+    def checked(cls, actor: Actor, post: NewPost, origin: Origin) -> "Creation":
         columns = columns_of(post) | {"kind": post.kind}
         require_content(columns)
-        created_at = post.created_at and to_microseconds(post.created_at)
-        if created_at is not None and not 0 <= created_at <= (now + _MAX_SECONDS_AHEAD) * 1e6:
-            raise Refusal("invalid_request", "`created_at` must lie between 1970 and a day from now")
-        return cls(actor, columns, post.foreign_id, created_at, mark)
+        return cls(actor, columns, post.community, origin)
+
+    @property
+    def mark(self) -> RequestMark | None:
+        return self.origin.mark
 
 
 class Edit(NamedTuple):
@@ -60,116 +48,153 @@ class Edit(NamedTuple):
     columns: dict[str, Any]
 
 
-class Deletion(NamedTuple):
-    actor: Actor
-    reference: str
-
-
 @once_per_key
 def create(transaction: Transaction, creations: list[Creation]) -> list[Event | Refusal]:
     """Each result's data is the post. A `foreign_id` that is already known updates that post instead."""
     connection = transaction.connection
-    foreign_ids = [creation.foreign_id for creation in creations if creation.foreign_id]
-    known = set(connection.scalars(_TAKEN_FOREIGN_IDS, {"foreign_ids": foreign_ids}) if foreign_ids else ())
-
-    rows: dict[int, PostRow] = {}
-    for place, (actor, columns, foreign_id, created_at, _) in enumerate(creations):
-        if foreign_id not in known:
-            created_at = transaction.now() if created_at is None else created_at
-            post = transaction.new_id(created_at)
-            rows[place] = PostRow(
-                post, foreign_id, actor.user, **columns, created_at=created_at, edited_at=None
-            )
-        if foreign_id:
-            known.add(foreign_id)
-
-    created: dict[int, Event] = {}
-    if rows:
-        _insert(transaction, list(rows.values()))
-        famous = celebrities.settle(transaction, {row.author for row in rows.values()})
-        for (place, row), post in zip(rows.items(), show(connection, list(rows.values())), strict=True):
-            created[place] = _log(transaction, "post.created", row, post, famous, creations[place].mark)
-    return [created.get(place) or _resend(transaction, creation) for place, creation in enumerate(creations)]
-
-
-def _insert(transaction: Transaction, rows: list[PostRow]) -> None:
-    connection = transaction.connection
-    # An id repeats only for a given time, two million items later. The next millisecond will do.
-    while taken := set(connection.scalars(_TAKEN_IDS, {"ids": [row.id for row in rows]})):
-        for row in rows:
-            row.id += (row.id in taken) << SERIAL_BITS
-    connection.execute(_ADD_POSTS, [asdict(row) for row in rows])
-    connection.execute(
-        _ADD_SOURCES, [{"source": name, "post": row.id} for row in rows for name in row.sources()]
+    known = items.known_foreign_ids(connection, [creation.origin for creation in creations])
+    places = communities.load(
+        connection, {creation.community for creation in creations if creation.community}
+    )
+    viewers = load_viewers(
+        connection, {creation.actor.viewer for creation in creations if creation.community}
     )
 
+    results: dict[int, Event | Refusal] = {}
+    rows: dict[int, PostRow] = {}
+    for place, (actor, columns, community, origin) in enumerate(creations):
+        if origin.foreign_id in known:
+            continue
+        if community and (
+            refusal := communities.refusal_at(community, places.get(community), viewers[actor.viewer])
+        ):
+            results[place] = refusal
+            continue
+        post, created_at = origin.stamp(transaction)
+        rows[place] = PostRow(
+            post, origin.foreign_id, actor.user, **columns, created_at=created_at, community=community
+        )
+        if origin.foreign_id:
+            known.add(origin.foreign_id)
 
-def _resend(transaction: Transaction, creation: Creation) -> Event | Refusal:
-    row = find(transaction.connection, None, f"{FOREIGN_PREFIX}{creation.foreign_id}")
-    if row.author != creation.actor.user and not creation.actor.moderator:
-        return Refusal("conflict", f"the foreign_id {row.foreign_id!r} belongs to another author's post")
+    if added := list(rows.values()):
+        items.make_ids_unique(connection, added)
+        connection.execute(_ADD_POSTS, [asdict(row) for row in added])
+        _list(connection, added)
+        famous = celebrities.settle(transaction, {row.author for row in added})
+        for (place, row), post in zip(rows.items(), show(connection, added), strict=True):
+            gate = Gate(
+                row.author, None, row.community, bool(row.community) and places[row.community or ""].private
+            )
+            results[place] = transaction.log(
+                "post.created",
+                row.listings(),
+                msgspec.json.encode(post),
+                gate=gate,
+                pushed=row.author not in famous,
+                item=row.id,
+                mark=creations[place].mark,
+            )
+    return [results.get(place) or attempt(_resend, transaction, each) for place, each in enumerate(creations)]
 
-    post, event = _revise(transaction, row, creation.columns, creation.mark)
-    if event is None and creation.mark:
-        # Nothing changed, but a late retry with this key must not undo a later edit.
-        return transaction.log("note", [], msgspec.json.encode(post), item=row.id, mark=creation.mark)
-    return event or Event(0, 0, "note", [], data=msgspec.json.encode(post))
+
+def _resend(transaction: Transaction, creation: Creation) -> Event:
+    item = items.resent(transaction.connection, creation.actor, "post", creation.origin.foreign_id)
+    if creation.community not in (None, item.gate.community):
+        raise Refusal("conflict", f"the post {item.foreign_id!r} cannot move to another community")
+    post, event = _revise(transaction, item, creation.columns, creation.mark)
+    return event or items.unannounced(transaction, item.id, post, creation.mark)
 
 
 @one_by_one
 def edit(transaction: Transaction, request: Edit) -> Post:
-    row = _own_post(transaction, request.actor, request.reference)
-    require_content(asdict(row) | request.columns)
-    return _revise(transaction, row, request.columns, None)[0]
+    item = items.own(transaction.connection, request.actor, "post", request.reference)
+    return _revise(transaction, item, request.columns, None)[0]
 
 
 def _revise(
-    transaction: Transaction, row: PostRow, columns: dict[str, Any], mark: RequestMark | None
+    transaction: Transaction, item: Item, columns: dict[str, Any], mark: RequestMark | None
 ) -> tuple[Post, Event | None]:
     connection = transaction.connection
-    if replace(row, **columns) == row:
-        return show(connection, [row])[0], None
-
-    columns = columns | {"edited_at": transaction.now()}
-    connection.execute(update(posts).filter_by(id=row.id).values(columns))
-    row = replace(row, **columns)
-    post = show(connection, [row])[0]
-    return post, _log(
-        transaction, "post.updated", row, post, celebrities.settle(transaction, [row.author]), mark
-    )
+    (row,) = post_rows.load(connection, [item.id])
+    require_content(asdict(row) | columns)
+    if changed := replace(row, **columns) != row:
+        row = _update(connection, row, **columns, edited_at=transaction.now())
+    (post,) = show(connection, [row])
+    kind = "post.updated" if row.status == "live" else "item.changed"
+    return post, _log(transaction, kind, row, post, item.gate, mark) if changed else None
 
 
 @one_by_one
-def remove(transaction: Transaction, request: Deletion) -> None:
+def remove(transaction: Transaction, request: items.Deletion) -> None:
+    """Its comments and votes go with it."""
     connection = transaction.connection
-    row = _own_post(transaction, request.actor, request.reference)
-    connection.execute(delete(posts).filter_by(id=row.id))
-    connection.execute(
-        delete(post_sources).filter_by(post=row.id).where(post_sources.c.source.in_(row.sources()))
-    )
-    log.erase(connection, [row.id])
-
-    data = msgspec.json.encode({"id": str(row.id), "foreign_id": row.foreign_id})
-    pushed = not celebrities.settle(transaction, [row.author])
-    transaction.log("post.deleted", row.sources(), data, author=row.author, pushed=pushed, item=row.id)
+    item = items.own(connection, request.actor, "post", request.reference, to_delete=True)
+    (row,) = post_rows.load(connection, [item.id])
+    log.erase(connection, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))])
+    _withdraw(transaction, row, item.gate)
+    for table in comments, votes, count_changes, past_scores:
+        connection.execute(delete(table).filter_by(post=item.id))
+    connection.execute(delete(posts).filter_by(id=item.id))
 
 
-def _own_post(transaction: Transaction, actor: Actor, reference: str) -> PostRow:
-    row = find(transaction.connection, None if actor.moderator else actor.user, reference)
-    if row.author != actor.user and not actor.moderator:
-        raise Refusal("forbidden", "only its author may change a post")
-    return row
+@one_by_one
+def moderate(transaction: Transaction, request: items.Ruling) -> Post:
+    """A post that leaves the live state is `deleted` to subscribers, and one that enters it is `created`."""
+    connection = transaction.connection
+    item = items.own(connection, request.actor, "post", request.reference)
+    (before,) = post_rows.load(connection, [item.id])
+    row = _update(connection, before, status=request.status)
+    (post,) = show(connection, [row])
+    if row.status != "live":
+        _withdraw(transaction, before, item.gate)
+    elif before.status != "live":
+        _list(connection, [row])
+        _log(transaction, "post.created", row, post, item.gate)
+        _refresh_comments(transaction, row, item.gate, [thread_source(row.id)])
+    return post
+
+
+def _withdraw(transaction: Transaction, row: PostRow, gate: Gate) -> None:
+    gone = {"id": str(row.id), "foreign_id": row.foreign_id}
+    if row.status != "live":
+        _log(transaction, "item.changed", row, gone, gate)
+        return
+    listed = post_sources.c.source.in_(row.listings())
+    transaction.connection.execute(delete(post_sources).filter_by(post=row.id).where(listed))
+    _log(transaction, "post.deleted", row, gone, gate)
+    _refresh_comments(transaction, row, gate, [])
+
+
+def _refresh_comments(transaction: Transaction, row: PostRow, gate: Gate, sources: list[str]) -> None:
+    """Its comments come and go with it, and may be far too many for an event each."""
+    sources = [*sources, comments_source(row.community)] if row.community else sources
+    if sources and transaction.connection.scalar(select(exists().where(comments.c.post == row.id))):
+        transaction.log("refresh", sources, b"{}", gate=gate)
+
+
+def _list(connection: Connection, rows: list[PostRow]) -> None:
+    entries = [{"source": source, "post": row.id, **row.ranks()} for row in rows for source in row.listings()]
+    connection.execute(_ADD_LISTINGS, entries)
+
+
+def _update(connection: Connection, row: PostRow, **values: Any) -> PostRow:
+    connection.execute(update(posts).filter_by(id=row.id).values(values))
+    return replace(row, **values)
 
 
 def _log(
     transaction: Transaction,
     kind: EventType,
     row: PostRow,
-    post: Post,
-    famous: set[str],
-    mark: RequestMark | None,
+    shown: object,
+    gate: Gate,
+    mark: RequestMark | None = None,
 ) -> Event:
-    data, pushed = msgspec.json.encode(post), row.author not in famous
-    return transaction.log(
-        kind, row.sources(), data, author=row.author, pushed=pushed, item=row.id, mark=mark
-    )
+    """A change that nobody may be told of is logged for caches alone."""
+    data = msgspec.json.encode(shown)
+    if kind == "item.changed":
+        return transaction.log(kind, [], data, item=row.id, mark=mark)
+    pushed = not celebrities.settle(transaction, [row.author])
+    sources = [*row.listings(), thread_source(row.id)]
+    return transaction.log(kind, sources, data, gate=gate, pushed=pushed, item=row.id, mark=mark)

@@ -1,4 +1,4 @@
-"""Follows, blocks and mutes: changing them."""
+"""Follows, blocks, mutes and memberships: changing them."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,23 +6,25 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
+from ..protocol.discussion import Community
 from ..protocol.errors import Refusal
 from ..protocol.models import Follow, Notify
-from ..protocol.names import blocks_source, follower_source, key_of, user_source
+from ..protocol.names import access_source, follower_source, is_user_source, key_of, user_source
 from ..store.dialects import among, insert_rows
 from ..store.tables import OPEN, relations
 from ..store.times import to_datetime
 from ..store.transaction import Transaction
-from . import celebrities, users
+from . import celebrities, communities, users
 from .followers import bucket_of
+from .visibility import SEES_ALL, SEES_PUBLIC
 
-Kind = Literal["follow", "block", "mute"]
+Kind = Literal["follow", "block", "mute", "member"]
 
 
 class Relation(NamedTuple):
     owner: str
     kind: Kind
-    target: str
+    source: str
 
 
 class Terms(NamedTuple):
@@ -53,47 +55,61 @@ _AMEND = update(relations).where(
 
 
 def current(connection: Connection, wanted: Iterable[Relation]) -> dict[Relation, Terms]:
-    keys = [(owner, kind, OPEN, user_source(target)) for owner, kind, target in wanted]
+    keys = [(owner, kind, OPEN, source) for owner, kind, source in wanted]
     return {
-        Relation(owner, kind, key_of(source)): Terms(notify, created_at)
+        Relation(owner, kind, source): Terms(notify, created_at)
         for owner, kind, source, notify, created_at in connection.execute(_CURRENT, {"keys": keys}).all()
     }
 
 
-def as_follow(target: str, terms: Terms) -> Follow:
-    return Follow("user", target, terms.notify, to_datetime(terms.created_at))
+def as_follow(source: str, terms: Terms) -> Follow:
+    kind, _, name = source.partition(":")
+    return Follow(kind, name, terms.notify, to_datetime(terms.created_at))
 
 
 def change(transaction: Transaction, changes: list[Change]) -> list[Outcome | Refusal]:
     """Plays the changes in memory, then stores their net effect at one position of the log."""
-    involved = {each for change in changes for each in (change.relation, *_ruled_out_by(change.relation))}
-    before = current(transaction.connection, involved)
+    connection = transaction.connection
+    involved = {each for change in changes for each in (change.relation, *_bearing_on(change.relation))}
+    before = current(connection, involved)
     after = dict(before)
-    outcomes = [_play(after, change, transaction) for change in changes]
+    places = communities.load(
+        connection, {key_of(r.source) for r in involved if not is_user_source(r.source)}
+    )
+    outcomes = [_play(after, change, places, transaction) for change in changes]
     _store(transaction, before, after)
     return outcomes
 
 
-def _ruled_out_by(relation: Relation) -> list[Relation]:
-    """A follow and a block cannot both hold between two people, in either direction."""
-    owner, kind, target = relation
+def _bearing_on(relation: Relation) -> list[Relation]:
+    """A follow and a block cannot both hold between two people, and a private community needs membership."""
+    owner, kind, source = relation
+    if not is_user_source(source):
+        return [Relation(owner, "member", source)]
     if kind == "mute":
         return []
     rival = "block" if kind == "follow" else "follow"
-    return [Relation(owner, rival, target), Relation(target, rival, owner)]
+    return [Relation(owner, rival, source), Relation(key_of(source), rival, user_source(owner))]
 
 
-def _play(state: dict[Relation, Terms], change: Change, transaction: Transaction) -> Outcome | Refusal:
+def _play(
+    state: dict[Relation, Terms], change: Change, places: dict[str, Community], transaction: Transaction
+) -> Outcome | Refusal:
     relation = change.relation
     if not change.holds:
         return Outcome(None, state.pop(relation, None) is not None)
-    if relation.owner == relation.target:
+    if relation.source == user_source(relation.owner):
         return Refusal("invalid_request", f"you cannot {relation.kind} yourself")
 
-    for rival in _ruled_out_by(relation):
-        if rival in state and rival.kind == "block":
+    for other in _bearing_on(relation):
+        if other.kind == "member":
+            name, member = key_of(other.source), relation.kind == "member" or other in state
+            if refusal := communities.refusal_at(name, places.get(name), SEES_ALL if member else SEES_PUBLIC):
+                return refusal
+        elif other.kind == "block" and other in state:
             return Refusal("blocked", "there is a block between you and this user")
-        state.pop(rival, None)
+        else:
+            state.pop(other, None)
 
     old = state.get(relation)
     terms = old or Terms("none", transaction.now())
@@ -115,17 +131,18 @@ def _store(transaction: Transaction, before: dict[Relation, Terms], after: dict[
     if ended:
         connection.execute(_AMEND, [_key(relation) | {"until": seq} for relation in ended])
     if begun:
-        rows = [
-            (r.owner, r.kind, user_source(r.target), seq, OPEN, bucket_of(r.owner), *after[r]) for r in begun
-        ]
+        rows = [(r.owner, r.kind, r.source, seq, OPEN, bucket_of(r.owner), *after[r]) for r in begun]
         connection.execute(insert_rows(connection.dialect.name, relations, *_BEGUN), {"rows": rows})
 
-    followers, following = Counter[str](), Counter[str]()
+    followers, following, readers = Counter[str](), Counter[str](), Counter[str]()
     for changed, step in (begun, 1), (ended, -1):
-        for owner, kind, target in changed:
-            if kind == "follow":
+        for owner, kind, source in changed:
+            if kind == "follow" and is_user_source(source):
                 following[owner] += step
-                followers[target] += step
+                followers[key_of(source)] += step
+            elif kind == "follow":
+                readers[source] += step
+    communities.add_followers(connection, readers)
     users.add_to_counts(connection, followers, following)
     # Promoting now, while the followers to tell are few, keeps a huge account's first post cheap.
     # Demoting waits for a post, or one follower could flip the standing at will.
@@ -133,11 +150,12 @@ def _store(transaction: Transaction, before: dict[Relation, Terms], after: dict[
 
 
 def _key(relation: Relation) -> dict[str, str | int]:
-    return {"o": relation.owner, "k": relation.kind, "s": user_source(relation.target)}
+    return {"o": relation.owner, "k": relation.kind, "s": relation.source}
 
 
 def _sources_touched(relation: Relation) -> list[str]:
-    if relation.kind != "block":
-        return [follower_source(relation.owner)]
-    both = relation.owner, relation.target
-    return [*map(follower_source, both), *map(blocks_source, both)]
+    owner, kind, source = relation
+    if kind in ("follow", "mute"):
+        return [follower_source(owner)]
+    people = [owner, key_of(source)] if kind == "block" else [owner]
+    return [*map(follower_source, people), *map(access_source, people)]

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from ..protocol.models import Author, ProfileChange, User
 from ..protocol.names import user_source
 from ..store.dialects import among, insert_rows, upsert
+from ..store.log import Gate
 from ..store.tables import users
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
@@ -52,7 +53,7 @@ def update_profile(transaction: Transaction, request: ProfileUpdate) -> User:
     if as_author(after) != as_author(before):
         pushed = not celebrities.settle(transaction, [user])
         data = msgspec.json.encode(as_author(after))
-        transaction.log("user.updated", [user_source(user)], data, author=user, pushed=pushed)
+        transaction.log("user.updated", [user_source(user)], data, gate=Gate(user), pushed=pushed)
     return after
 
 

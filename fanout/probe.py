@@ -10,7 +10,7 @@ from prometheus_client import Histogram
 from ..channels.batch import Batch
 from ..channels.streams import Streams
 from ..channels.tail import Path, Tail
-from ..protocol.names import Channel
+from ..protocol.names import HOME, Channel
 from ..store.database import Unavailable
 from ..store.log import Event
 from ..store.transaction import Transaction
@@ -19,8 +19,6 @@ from ..store.writer import Writer
 LATENCY = Histogram("feedline_probe_seconds", "From asking to commit a probe to its delivery on this node.")
 
 _ROUTE = "probe"
-# Homes wait for every lane, so what reaches their hub has proved them all.
-_CHANNEL = Channel(_ROUTE, "home", "")
 
 
 def _log_probes(transaction: Transaction, requests: list[None]) -> list[Event]:
@@ -32,7 +30,8 @@ class Probe:
         self.due: Batch | None = None
         self._writer = writer
         self._streams = streams
-        self._tail: Tail = streams.tail_of(_CHANNEL)
+        # Homes wait for every lane, so what reaches their hub has proved them all.
+        self._tail: Tail = streams.tail_of(Channel.parse(HOME))
         self._every_seconds = every_seconds
         self._seen_at = -float("inf")
         self._seen_by: Path = "log"
@@ -55,7 +54,7 @@ class Probe:
 
     async def run(self) -> None:
         """Any node's probe serves all, so the cluster sends about one in each period, however large it is."""
-        await self._streams.open_view(_CHANNEL, None, self._tail.hub.position)
+        await self._streams.listen(self._tail, [_ROUTE], None)
         self._tail.hub.join(self, [_ROUTE])
         while True:
             due_seconds = self._every_seconds * random.uniform(0.9, 1)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from ..channels.tail import Tail
 from ..content.listings import Newest
 from ..fanout.timelines import Timelines
-from ..protocol.names import key_of
 from ..store.redis.client import RedisDown
 from .memory import Memory
 from .reading import Reading
@@ -26,7 +25,7 @@ class CachedHomes:
         """Empty if the timeline cannot be relied on."""
         # A demotion that the list of celebrities knows of must have reached the timeline too, or the
         # author's posts would be in neither. So the list comes first, and then how new it may be.
-        viewer, pulled = await self._memory.homes.get(user)
+        _, pulled = await self._memory.homes.get(user)
         await reading.viewer()
         needed = self._memory.position
 
@@ -46,8 +45,6 @@ class CachedHomes:
                 # With no database to top it up from, the page says how far it is complete.
                 reading.position = min(reading.position, timeline.through)
 
-            tops = await self._memory.tops.get_many(
-                source for source in pulled if viewer.sees(key_of(source))
-            )
+            tops = await self._memory.tops.get_many(pulled)
             return [timeline.newest, *tops.values()]
         return []

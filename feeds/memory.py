@@ -6,45 +6,38 @@ and in return a page shows every write that was answered before it was asked for
 
 import asyncio
 import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, case, select
 
-from ..content import graph, listings, post_rows, users
-from ..content.listings import TOP, Newest
-from ..content.visibility import Viewer, load_viewer
-from ..protocol.models import Author, Post
-from ..protocol.names import key_of
+from ..protocol.names import EVERYONE, community_source, counts_source, key_of, thread_source, user_source
 from ..protocol.position import Position
 from ..store import log
 from ..store.batcher import Batcher
 from ..store.cache import Cache, Key, Value
 from ..store.database import Database, Unavailable
 from ..store.tables import events
+from . import entries
 
 _MIB = 1 << 20
-# The first five pages of a source.
-_TOP_LENGTH = 101
 # Keeps what is served during an outage nearly current, and notices a restore.
 _POLL_SECONDS = 0.5
 _PATIENCE_SECONDS = 2
 # Past this many changes, it is quicker to start again.
 _MAX_CHANGES = 20_000
+_MAX_STAMPS = 10_000
 
 _CHANGES = (
-    select(events.c.type, events.c.sources, events.c.item)
+    select(events.c.type, events.c.sources, events.c.item, events.c.author, events.c.community)
+    .add_columns(case((events.c.type == "counts", events.c.data)))
     .where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("through"))
     .where(events.c.type != "message", events.c.type != "note")
     .limit(_MAX_CHANGES)
 )
-
-
-class Home(NamedTuple):
-    viewer: Viewer
-    pulled: list[str]
 
 
 class _News(NamedTuple):
@@ -59,17 +52,39 @@ class Memory:
         self.position = position
         # Counts loads from SQL, each of which may bring something newer than `position`.
         self.loads = 0
-        self.posts = Cache("posts", self._load_posts, _size_of_post, 64 * _MIB)
-        self.authors = Cache("authors", self._loader(_authors), lambda _: 600, 16 * _MIB)
-        self.tops = Cache("sources", self._loader(_tops), lambda top: 400 + 40 * len(top.ids), 32 * _MIB)
-        self.viewers = Cache("viewers", self._loader(_viewers), _size_of_viewer, 16 * _MIB)
-        self.homes = Cache("homes", self._loader(_homes), _size_of_home, 32 * _MIB)
+        self.posts = Cache("posts", self._item_loader(entries.load_posts), entries.size_of_post, 64 * _MIB)
+        self.authors = Cache("authors", self._loader(entries.load_authors), lambda _: 600, 16 * _MIB)
+        self.tops = Cache(
+            "sources", self._loader(entries.load_tops), lambda top: 400 + 40 * len(top.ids), 32 * _MIB
+        )
+        self.viewers = Cache(
+            "viewers", self._loader(entries.load_page_viewers), entries.size_of_viewer, 16 * _MIB
+        )
+        self.homes = Cache("homes", self._loader(entries.load_homes), entries.size_of_home, 32 * _MIB)
+        self.comments = Cache(
+            "comments", self._item_loader(entries.load_comments), entries.size_of_comment, 64 * _MIB
+        )
+        self.communities = Cache(
+            "communities", self._loader(entries.load_communities), entries.size_of_community, 16 * _MIB
+        )
+        self.latest_comments = Cache(
+            "latest comments", self._loader(entries.load_latest_comments), lambda _: 300, 16 * _MIB
+        )
+        self._stamps: OrderedDict[str, object] = OrderedDict()
         self._database = database
         self._on_restore = on_restore
         self._unchecked: set[int] = set()
         self._heard_at = self._read_at = time.monotonic()
         self._reading: asyncio.Task[bool] | None = None
         self._updates: Batcher[None, bool] = Batcher("update memory", self._update, 100_000)
+
+    def stamp(self, source: str) -> object:
+        """The same object until what the source lists, or its order, changes."""
+        if source not in self._stamps:
+            self._stamps[source] = object()
+            if len(self._stamps) > _MAX_STAMPS:
+                self._stamps.popitem(last=False)
+        return self._stamps[source]
 
     def heard_of(self, head: Position) -> None:
         if head.seq > self.position.seq:
@@ -94,9 +109,9 @@ class Memory:
             await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
             current = self._reading.done() and self._reading.result()
         if not current:
-            # A post that was loaded since the last read may have come after a block that is not known here.
+            # An item that was loaded since the last read may have come after a block that is not known here.
             while self._unchecked:
-                self.posts.drop(self._unchecked.pop())
+                self._drop_item(self._unchecked.pop())
             # The last commits before any outage go unread. Later ones mean that only this node is cut off.
             if self._heard_at > self._read_at + _PATIENCE_SECONDS:
                 raise Unavailable("there are commits that this node cannot read")
@@ -113,31 +128,60 @@ class Memory:
         if restored:
             self._on_restore()
         if restored or len(changes) == _MAX_CHANGES:
-            for cache in self.posts, self.authors, self.tops, self.viewers, self.homes:
-                cache.clear()
+            for cache in vars(self).values():
+                if isinstance(cache, Cache):
+                    cache.clear()
+            self._stamps.clear()
         else:
-            for kind, sources, item in changes:
-                self._forget(kind, orjson.loads(sources), item)
+            for kind, sources, *rest in changes:
+                self._forget(kind, orjson.loads(sources), *rest)
         return True
 
-    def _forget(self, kind: str, sources: list[str], item: int | None) -> None:
-        if item is not None:
-            self.posts.drop(item)
-        if kind == "celebrity.changed":
+    def _forget(
+        self,
+        kind: str,
+        sources: list[str],
+        item: int | None,
+        author: str | None,
+        community: str | None,
+        counts: bytes | None,
+    ) -> None:
+        for each in [int(each["id"]) for each in orjson.loads(counts)] if counts else [item] if item else []:
+            self._drop_item(each)
+        if counts and item and author:
+            listed_in = [user_source(author), community_source(community or "")]
+            for source in listed_in if sources == [counts_source(item)] else [thread_source(item)]:
+                self._stamps.pop(source, None)
+        if kind == "celebrity.changed" or EVERYONE in sources:
             self.homes.clear()
+
         for source in sources:
-            if kind in ("post.created", "post.deleted"):
+            if kind.endswith((".created", ".deleted")):
                 self.tops.drop(source)
+                self._stamps.pop(source, None)
+            if kind == "comment.created" and author and source.startswith("thread:"):
+                self.latest_comments.drop((author, int(key_of(source))))
             elif kind == "user.updated":
                 self.authors.drop(key_of(source))
+            elif kind == "community.changed":
+                self.communities.drop(key_of(source))
             elif kind == "relations.changed":
                 self.viewers.drop(key_of(source))
                 self.homes.drop(key_of(source))
 
-    async def _load_posts(self, ids: list[int]) -> Mapping[int, Post | Literal[False]]:
-        posts = await self._loader(_posts)(ids)
-        self._unchecked.update(ids)
-        return posts
+    def _drop_item(self, item: int) -> None:
+        self.posts.drop(item)
+        self.comments.drop(item)
+
+    def _item_loader(
+        self, query: Callable[[Connection, list[int]], Mapping[int, Value]]
+    ) -> Callable[[list[int]], Awaitable[Mapping[int, Value]]]:
+        async def load(ids: list[int]) -> Mapping[int, Value]:
+            found = await self._loader(query)(ids)
+            self._unchecked.update(ids)
+            return found
+
+        return load
 
     def _loader(
         self, query: Callable[[Connection, list[Key]], Mapping[Key, Value]]
@@ -155,43 +199,3 @@ def _news(connection: Connection, position: Position) -> _News:
         return _News(head, (), False)
     changes = connection.execute(_CHANGES, {"after": position.seq, "through": head.seq}).all()
     return _News(head, changes, position not in log.held(connection, [position]))
-
-
-def _posts(connection: Connection, ids: list[int]) -> dict[int, Post | Literal[False]]:
-    """False for one that does not exist. Authors are filled in when a post is shown."""
-    found = {row.id: row.shown(Author(row.author)) for row in post_rows.load(connection, ids)}
-    return {post: found.get(post, False) for post in ids}
-
-
-def _authors(connection: Connection, ids: list[str]) -> dict[str, Author]:
-    return {user.id: users.as_author(user) for user in users.load(connection, ids).values()}
-
-
-def _tops(connection: Connection, sources: list[str]) -> dict[str, Newest]:
-    return {
-        source: Newest.of(listings.of_source(connection, TOP, _TOP_LENGTH, source=source), _TOP_LENGTH)
-        for source in sources
-    }
-
-
-def _viewers(connection: Connection, ids: list[str]) -> dict[str, Viewer]:
-    return {user: load_viewer(connection, user) for user in ids}
-
-
-def _homes(connection: Connection, ids: list[str]) -> dict[str, Home]:
-    return {
-        user: Home(load_viewer(connection, user, in_home=True), graph.pulled_sources(connection, user))
-        for user in ids
-    }
-
-
-def _size_of_post(post: Post | Literal[False]) -> int:
-    return 1_000 + 2 * len(post.body) + len(post.data) + 500 * len(post.media) if post else 200
-
-
-def _size_of_viewer(viewer: Viewer) -> int:
-    return 300 + 300 * len(viewer.hidden)
-
-
-def _size_of_home(home: Home) -> int:
-    return _size_of_viewer(home.viewer) + 80 * len(home.pulled)

@@ -1,19 +1,29 @@
-"""Pages of posts, newest first: from the cached tops of their listings, and from SQL below those."""
+"""Flat pages of posts and comments: from the cached tops of their listings, and from SQL below those."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from sqlalchemy import Connection
 
-from ..content import listings, post_rows
-from ..content.listings import TOP, Newest
-from ..protocol.models import Page, Paging, Post
-from ..protocol.names import HOME, user_source
+from ..content import comment_rows, listings, ranked
+from ..content.listings import Newest
+from ..content.ranked import Ranking
+from ..content.ranks import START, Place
+from ..protocol.discussion import Comment
+from ..protocol.models import HomePaging, Page, Paging, Post, PostPaging
+from ..protocol.names import HOME, comments_source, community_source, user_source
 from ..store.database import Database
+from ..store.transaction import SERIAL_BITS
 from .cursors import Cursors
 from .home import CachedHomes
 from .memory import Memory
 from .reading import Reading
+from .scrolling import Item, fill
+from .snapshots import Snapshots
+
+_TOP_LENGTH = 1_001
+_PERIOD_SECONDS = {"day": 24 * 3600, "week": 7 * 24 * 3600}
 
 # Gives at most `limit` ids below `before`, highest first.
 Query = Callable[[Connection, int, int], list[int]]
@@ -21,52 +31,106 @@ Query = Callable[[Connection, int, int], list[int]]
 
 class Pages:
     def __init__(
-        self, database: Database, memory: Memory, cursors: Cursors, homes: CachedHomes | None
+        self,
+        database: Database,
+        memory: Memory,
+        cursors: Cursors,
+        homes: CachedHomes | None,
+        clock: Callable[[], float],
     ) -> None:
         self._database = database
         self._memory = memory
         self._cursors = cursors
         self._homes = homes
+        self._clock = clock
+        self._ranked_tops = Snapshots("listings", database, memory, _ranked_top)
 
-    async def post(self, viewer: str | None, reference: str) -> Post:
-        if (post := post_rows.id_of(reference)) is None:
-            post = (await self._database.read(post_rows.find, None, reference)).id
-        reading = await Reading.begin(self._memory, viewer)
-        for found in await reading.posts([post]):
-            return found
-        raise post_rows.missing(reference)
-
-    async def home(self, user: str, paging: Paging) -> Page[Post]:
+    async def home(self, user: str, paging: HomePaging) -> Page[Post]:
         reading = await Reading.begin(self._memory, user, in_home=True)
+        name = f"{HOME}:{user}"
+        if paging.sort == "hot":
+            return await self._ranked(
+                reading, f"hot:{name}", paging, Ranking(user, True, "hot", 0, reading.position.seq), []
+            )
         tops = await self._homes.tops(reading, user) if self._homes else []
-        return await self._page(
-            reading, f"{HOME}:{user}", paging, tops, partial(listings.of_home, viewer=user)
+        return await self._newest(
+            reading, name, paging, tops, partial(listings.of_home, viewer=user), reading.posts
         )
 
-    async def by_user(self, viewer: str | None, user: str, paging: Paging) -> Page[Post]:
+    async def by_user(self, viewer: str | None, user: str, paging: PostPaging) -> Page[Post]:
         reading = await Reading.begin(self._memory, viewer)
         (await reading.viewer()).require(user)
-        source = user_source(user)
-        tops = [await self._memory.tops.get(source)]
-        return await self._page(reading, source, paging, tops, partial(listings.of_source, source=source))
+        return await self._of_source(reading, user_source(user), paging)
 
-    async def _page(
-        self, reading: Reading, listing: str, paging: Paging, tops: Sequence[Newest], query: Query
+    async def in_community(self, viewer: str | None, name: str, paging: PostPaging) -> Page[Post]:
+        reading = await Reading.begin(self._memory, viewer)
+        await reading.require_community(name)
+        return await self._of_source(reading, community_source(name), paging)
+
+    async def comments_in(self, viewer: str | None, name: str, paging: Paging) -> Page[Comment]:
+        reading = await Reading.begin(self._memory, viewer)
+        await reading.require_community(name)
+        query = partial(comment_rows.in_community, community=name)
+        return await self._newest(reading, comments_source(name), paging, [], query, reading.comments)
+
+    async def _of_source(self, reading: Reading, source: str, paging: PostPaging) -> Page[Post]:
+        if paging.sort == "new":
+            tops, query = [await self._memory.tops.get(source)], partial(listings.of_source, source=source)
+            return await self._newest(reading, source, paging, tops, query, reading.posts)
+
+        floor = 0
+        if paging.sort == "top" and (seconds := _PERIOD_SECONDS.get(paging.period)):
+            # To the minute, so that requests share a snapshot.
+            floor = int(self._clock() - seconds) // 60 * 60_000 << SERIAL_BITS
+        wanted = Ranking(source, False, "hot" if paging.sort == "hot" else "score", floor, as_of=0)
+        ranking, top = await self._ranked_tops.get(reading, wanted, source)
+        return await self._ranked(reading, f"{paging.sort}:{paging.period}:{source}", paging, ranking, top)
+
+    async def _newest(
+        self,
+        reading: Reading,
+        name: str,
+        paging: Paging,
+        tops: Sequence[Newest],
+        query: Query,
+        show: Callable[[Sequence[int]], Awaitable[list[Item]]],
+    ) -> Page[Item]:
+        async def places(after: Place, limit: int) -> list[Place]:
+            ids = listings.merge(tops, after[1], limit) if tops else None
+            return [
+                (0, each)
+                for each in (await self._database.read(query, after[1], limit) if ids is None else ids)
+            ]
+
+        after = (0, self._cursors.read(name, paging.after)) if paging.after else START
+        found, last = await fill(places, show, after, paging.limit)
+        return Page(found, last and self._cursors.make(name, last[1]), str(reading.position))
+
+    async def _ranked(
+        self, reading: Reading, name: str, paging: Paging, now: Ranking, top: list[Place]
     ) -> Page[Post]:
-        before: int = self._cursors.read(listing, paging.after) if paging.after else TOP
-        # One more than the page shows tells whether another follows. Some ids turn out to be deleted
-        # or hidden, and then the page is filled from further back.
-        posts: list[Post] = []
-        wanted = paging.limit + 1
-        while len(posts) <= paging.limit:
-            ids = listings.merge(tops, before, wanted) if tops else None
-            if ids is None:
-                ids = await self._database.read(query, before, wanted)
-            posts += await reading.posts(ids)
-            if len(ids) < wanted:
-                break
-            before = ids[-1]
+        """`top` is the start of the order `now`. A cursor names the order of its own first page."""
+        ranking, after, day = now, START, None
+        if paging.after:
+            day, (floor, as_of, rank, post) = self._cursors.read_dated(name, paging.after)
+            ranking, after = now._replace(floor=floor, as_of=as_of), (rank, post)
 
-        items = posts[: paging.limit]
-        following = self._cursors.make(listing, int(items[-1].id)) if posts[paging.limit :] else None
-        return Page(items, following, str(reading.position))
+        async def places(after: Place, limit: int) -> list[Place]:
+            if ranking == now and not ranking.in_home:
+                start = bisect_right(top, _rising(after), key=_rising)
+                if start + limit <= len(top) or len(top) < _TOP_LENGTH:
+                    return top[start : start + limit]
+            return await self._database.read(ranked.places, ranking, after, limit)
+
+        found, last = await fill(places, reading.posts, after, paging.limit)
+        following = last and self._cursors.make_dated(name, day, (ranking.floor, ranking.as_of, *last))
+        return Page(found, following, str(reading.position))
+
+
+def _rising(place: Place) -> Place:
+    return -place[0], -place[1]
+
+
+def _ranked_top(connection: Connection, wanted: Ranking) -> tuple[Ranking, list[Place]]:
+    ranking = wanted._replace(as_of=ranked.last_change(connection, wanted.subject))
+    return ranking, ranked.places(connection, ranking, START, _TOP_LENGTH)

@@ -1,13 +1,21 @@
-"""Pages of followers, and of those whom someone follows, blocks or mutes."""
+"""Pages of people and of communities."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from ..content import graph, users
-from ..content.relations import Kind
+from ..content import communities, graph, users
+from ..content.graph import Listing
+from ..content.visibility import load_viewer
+from ..protocol.discussion import Community
 from ..protocol.models import Page, Paging, User
+from ..protocol.names import community_source, user_source
 from ..store.database import Database
 from ..store.log import read_head
 from .cursors import Cursors
+
+T = TypeVar("T")
 
 
 class People:
@@ -15,18 +23,47 @@ class People:
         self._database = database
         self._cursors = cursors
 
-    async def page(
-        self, viewer: str | None, user: str, kind: Kind, paging: Paging, *, inbound: bool = False
-    ) -> Page[User]:
-        listing = f"{kind}:{inbound}:{user}"
-        after: graph.Place | None = self._cursors.read(listing, paging.after) if paging.after else None
+    async def follows_of(self, viewer: str | None, user: str, paging: Paging, *, inbound: bool) -> Page[User]:
+        (await self._database.read(load_viewer, viewer)).require(user)
+        listing = Listing("follow", user_source(user) if inbound else user, inbound)
+        return await self._page(viewer, listing, paging, users.load)
 
-        def read(connection: Connection) -> Page[User]:
+    async def unfiltered(self, listing: Listing, paging: Paging) -> Page[User]:
+        """For a user's own blocks and mutes, and for the backend."""
+        return await self._page(None, listing, paging, users.load)
+
+    async def followed_communities(self, user: str, paging: Paging) -> Page[Community]:
+        return await self._page(
+            user, Listing("follow", user, prefix=community_source("")), paging, communities.load
+        )
+
+    async def public_communities(self, paging: Paging) -> Page[Community]:
+        after: str = self._cursors.read("communities", paging.after) if paging.after else ""
+        position = await self._database.read(read_head)
+        found = await self._database.read(communities.public, after, paging.limit + 1)
+        shown = found[: paging.limit]
+        return Page(
+            shown,
+            self._cursors.make("communities", shown[-1].name) if found[paging.limit :] else None,
+            str(position),
+        )
+
+    async def _page(
+        self,
+        viewer: str | None,
+        listing: Listing,
+        paging: Paging,
+        load: Callable[[Connection, Collection[str]], Mapping[str, T]],
+    ) -> Page[T]:
+        name = repr(tuple(listing))
+        after: graph.Place | None = self._cursors.read(name, paging.after) if paging.after else None
+
+        def read(connection: Connection) -> Page[T]:
             position = read_head(connection)
-            places = graph.listed(connection, viewer, user, kind, inbound, after, paging.limit + 1)
-            shown = places[: paging.limit]
-            following = self._cursors.make(listing, shown[-1]) if places[paging.limit :] else None
-            people = users.load(connection, [name for _, name in shown])
-            return Page(list(people.values()), following, str(position))
+            places = graph.listed(connection, viewer, listing, after, paging.limit + 1)
+            shown = [other for _, other in places[: paging.limit]]
+            following = self._cursors.make(name, places[paging.limit - 1]) if places[paging.limit :] else None
+            loaded = load(connection, shown)
+            return Page([loaded[other] for other in shown], following, str(position))
 
         return await self._database.read(read)

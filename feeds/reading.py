@@ -1,11 +1,14 @@
-"""One request's use of the node's memory: from ids to the posts that its caller may see."""
+"""One request's use of the node's memory: from ids to the posts and comments that its caller may see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
-from ..content.visibility import SEES_ALL, Viewer
+from ..content import communities
+from ..content.visibility import SEES_ALL, SEES_PUBLIC, Viewer, shows_status
+from ..protocol.discussion import Comment
 from ..protocol.models import Post
 from ..store.database import Unavailable
+from ..store.log import Gate
 from .memory import Memory
 
 
@@ -28,24 +31,57 @@ class Reading:
     async def viewer(self) -> Viewer:
         """Ask after reading what it is to judge: it then knows of any block that came before that."""
         memory = self._memory
-        if self._user is None:
-            return SEES_ALL
         if memory.loads != self._loads:
             self._loads = memory.loads
             if not await memory.update():
                 raise Unavailable("what was just loaded cannot be checked against later blocks")
+        if not self._user:
+            return SEES_PUBLIC if self._user is None else SEES_ALL
         return (
             (await memory.homes.get(self._user)).viewer
             if self._in_home
             else await memory.viewers.get(self._user)
         )
 
-    async def posts(self, ids: Sequence[int]) -> list[Post]:
-        """In the order given, without those that are deleted or hidden."""
+    async def require_community(self, name: str) -> None:
+        community = await self._memory.communities.get(name)
+        if refusal := communities.refusal_at(name, community or None, await self.viewer()):
+            raise refusal
+
+    async def posts(self, ids: Sequence[int], *, by_id: bool = False) -> list[Post]:
+        """In the order given, without those that are gone or hidden. Only what is asked for `by_id` may
+        be other than live."""
         found = await self._memory.posts.get_many(ids)
-        posts = [post for each in ids if (post := found[each])]
-        authors = await self._memory.authors.get_many({post.author.id for post in posts})
-        for post in posts:
-            post.author = authors[post.author.id]
+        posts = [post for each in ids if (post := found[each]) and self._has_status(post, by_id)]
+        await self._name_authors(posts)
         viewer = await self.viewer()
-        return [post for post in posts if viewer.sees(post.author.id)] if viewer.hidden else posts
+
+        places = await self._memory.communities.get_many({post.community for post in posts if post.community})
+        private = {name for name, community in places.items() if community and community.private}
+        if not (private or viewer.hidden):
+            return posts
+        return [
+            p for p in posts if viewer.admits(Gate(p.author.id, None, p.community, p.community in private))
+        ]
+
+    async def comments(self, ids: Sequence[int], *, by_id: bool = False) -> list[Comment]:
+        """The same for comments, which are also hidden with their posts."""
+        found = await self._memory.comments.get_many(ids)
+        comments = [
+            each for id in ids if (each := found[id]) and not each.deleted and self._has_status(each, by_id)
+        ]
+        await self._name_authors(comments)
+        posts = await self.posts(list(map(int, {comment.post_id for comment in comments})), by_id=by_id)
+        shown, viewer = {post.id for post in posts}, await self.viewer()
+        return [c for c in comments if c.post_id in shown and c.author and viewer.sees(c.author.id)]
+
+    def _has_status(self, item: Post | Comment, by_id: bool) -> bool:
+        return item.status == "live" or (
+            by_id and shows_status(item.status, item.author and item.author.id, self._user)
+        )
+
+    async def _name_authors(self, items: Iterable[Post | Comment]) -> None:
+        authors = await self._memory.authors.get_many({item.author.id for item in items if item.author})
+        for item in items:
+            if item.author:
+                item.author = authors[item.author.id]

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from . import limits
+from .discussion import Vote, VoteValue
 from .errors import Refusal
-from .models import Name
+from .models import Name, Reference
 from .position import Position
 
 Message = dict[str, Any]
@@ -16,11 +17,18 @@ EventType = Literal[
     "post.created",
     "post.updated",
     "post.deleted",
+    "comment.created",
+    "comment.updated",
+    "comment.deleted",
     "user.updated",
     "message",
+    "refresh",
+    "counts",
     # The rest are never sent as they are.
     "relations.changed",
     "celebrity.changed",
+    "community.changed",
+    "item.changed",
     "note",
 ]
 
@@ -59,7 +67,12 @@ class Unsubscribe(_OnChannels, tag="unsubscribe"):
     pass
 
 
-Command = Hello | Subscribe | Unsubscribe
+class CastVote(_Command, tag="vote", kw_only=True):
+    target: Reference
+    value: VoteValue
+
+
+Command = Hello | Subscribe | Unsubscribe | CastVote
 
 
 def event(kind: EventType, channel: str, position: Position, data: Any) -> Message:
@@ -68,6 +81,15 @@ def event(kind: EventType, channel: str, position: Position, data: Any) -> Messa
 
 def reply(command_id: CommandId, position: Position | None = None) -> Message:
     return _at(position, {"type": "reply", "id": command_id, "ok": True})
+
+
+def vote_reply(command_id: CommandId, vote: Vote) -> Message:
+    data = {"id": vote.id, "value": vote.value, "counted_after": vote.counted_after}
+    return {"type": "reply", "id": command_id, "ok": True, "data": data}
+
+
+def counts(channel: str, data: Any) -> Message:
+    return {"type": "counts", "channel": channel, "data": data}
 
 
 def refusal(command_id: CommandId, error: Refusal) -> Message:

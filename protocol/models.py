@@ -15,6 +15,10 @@ NO_NUL = r"^[^\x00]*$"
 WEB_URL = r"^([Hh][Tt][Tt][Pp][Ss]?://|/)[^\x00-\x20]+$(?!\n)"
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS, pattern=NO_NUL)]
+Reference = Annotated[
+    str,
+    Meta(max_length=limits.NAME_CHARS + 4, pattern=NO_NUL, description="An id, or `ext:` and a foreign id"),
+]
 Title = Annotated[str, Meta(max_length=limits.TITLE_CHARS, pattern=NO_NUL)]
 Body = Annotated[str, Meta(max_length=limits.BODY_CHARS, pattern=NO_NUL)]
 Bio = Annotated[str, Meta(max_length=limits.BIO_CHARS, pattern=NO_NUL)]
@@ -26,6 +30,7 @@ Tags = Annotated[
 Time = Annotated[datetime, Meta(tz=True)]
 Size = Annotated[int, Meta(ge=0, le=2**31)]
 PostKind = Literal["text", "link", "image", "question", "video"]
+Status = Literal["live", "held", "removed"]
 Notify = Literal["all", "personalized", "none"]
 
 
@@ -89,6 +94,7 @@ class Post(Struct):
     edited_at: Time | None
     accepted_id: str | None
     counts: Counts
+    status: Status = "live"
 
 
 class NewPost(Input):
@@ -99,6 +105,7 @@ class NewPost(Input):
     body: Body = ""
     url: Url | None = None
     media: MediaList = []
+    community: Name | None = None
     tags: Tags = []
     data: Any = None
     foreign_id: Name | None = None
@@ -114,6 +121,12 @@ class PostChange(Input):
     media: MediaList | UnsetType = UNSET
     tags: Tags | UnsetType = UNSET
     data: Any = UNSET
+
+
+class StatusChange(Input):
+    """Only its author sees what is held, and only the backend what is removed."""
+
+    status: Status
 
 
 class FollowOptions(Input):
@@ -144,7 +157,12 @@ class Paging(Struct):
 
 
 class PostPaging(Paging):
-    sort: Literal["new"] = "new"
+    sort: Literal["new", "hot", "top"] = "new"
+    period: Literal["day", "week", "all"] = "all"
+
+
+class HomePaging(Paging):
+    sort: Literal["new", "hot"] = "new"
 
 
 class Page(Struct, Generic[T]):

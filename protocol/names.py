@@ -13,10 +13,15 @@ from .errors import Refusal
 HOME = "home"
 ALL = "all"
 OPS = "ops"
+# The source of a change to what anyone at all may see.
+EVERYONE = "everyone"
 
-Kind = Literal["home", "all", "ops", "user", "app"]
+Kind = Literal["home", "all", "ops", "user", "community", "comments", "thread", "counts", "app"]
 
-_CHANNEL = re.compile(rf"(home|all|ops)|(user|app):([^\x00\ud800-\udfff]{{1,{limits.NAME_CHARS}}})")
+_CHANNEL = re.compile(
+    r"(home|all|ops)|(user|community|comments|thread|counts|app):"
+    rf"([^\x00\ud800-\udfff]{{1,{limits.NAME_CHARS}}})"
+)
 
 
 class Channel(NamedTuple):
@@ -29,7 +34,8 @@ class Channel(NamedTuple):
         if not (match := _CHANNEL.fullmatch(name)):
             raise Refusal(
                 "invalid_channel",
-                f"{name[:60]!r} is not a channel: use home, all, user:ID or app:NAME, "
+                f"{name[:60]!r} is not a channel: use home, all, user:ID, community:NAME, comments:NAME, "
+                f"thread:ID, counts:ID or app:NAME, "
                 f"with at most {limits.NAME_CHARS} characters after the colon",
             )
         return cls(sys.intern(name), cast(Kind, sys.intern(match[1] or match[2])), sys.intern(match[3] or ""))
@@ -48,9 +54,33 @@ def is_follower_source(source: str) -> bool:
     return source.startswith("follower:")
 
 
-def blocks_source(user: str) -> str:
-    """Blocks by or against this user."""
-    return f"blocks:{user}"
+def access_source(user: str) -> str:
+    """Changes to what this user may see: blocks either way, and memberships."""
+    return f"access:{user}"
+
+
+def is_user_source(source: str) -> bool:
+    return source.startswith("user:")
+
+
+def community_source(name: str) -> str:
+    return f"community:{name}"
+
+
+def comments_source(community: str) -> str:
+    return f"comments:{community}"
+
+
+def thread_source(post: int) -> str:
+    return f"thread:{post}"
+
+
+def counts_source(post: int) -> str:
+    return f"counts:{post}"
+
+
+def comment_counts_source(post: int) -> str:
+    return f"comment-counts:{post}"
 
 
 def key_of(source: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from ..content import past_scores
 from ..store import leases, log
 from ..store.database import Database
 from .scheduler import Job
@@ -16,8 +17,8 @@ def jobs_of(database: Database, settings: Settings, clock: Callable[[], float]) 
 
 
 async def _apply_retention(database: Database, clock: Callable[[], float], retention_seconds: float) -> None:
-    before = int((clock() - retention_seconds) * 1e6)
-    # Short transactions, so that writers get their turn between them.
-    while await database.write(partial(log.prune, before=before)):
-        await asyncio.sleep(0.01)
+    for prune, kept_seconds in (log.prune, retention_seconds), (past_scores.prune, past_scores.KEPT_SECONDS):
+        # Short transactions, so that writers get their turn between them.
+        while await database.write(partial(prune, before=int((clock() - kept_seconds) * 1e6))):
+            await asyncio.sleep(0.01)
     await database.write(leases.drop_expired)

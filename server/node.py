@@ -12,6 +12,7 @@ from ..channels.lanes import Lane, Lanes
 from ..channels.redis_link import RedisLink
 from ..channels.streams import Streams
 from ..channels.tail import Tail
+from ..fanout.counts import keep_counted
 from ..fanout.probe import Probe
 from ..fanout.relay import Relay
 from ..fanout.timelines import Timelines
@@ -20,6 +21,7 @@ from ..feeds.home import CachedHomes
 from ..feeds.memory import Memory
 from ..feeds.pages import Pages
 from ..feeds.people import People
+from ..feeds.threads import Threads
 from ..protocol.position import Position
 from ..sessions.access.tokens import Tokens
 from ..sessions.registry import Registry
@@ -131,10 +133,11 @@ async def open_node(
         tokens = Tokens([secret, *more_secrets], public=settings.public)
         gate = Gate(settings)
         registry = Registry(
-            Host(streams, tokens, settings.heartbeat_seconds, settings.patience_seconds), gate.admit
+            Host(streams, writer, tokens, settings.heartbeat_seconds, settings.patience_seconds), gate.admit
         )
-        cursors = Cursors(await database.read(stored.cursor_key))
-        pages = Pages(database, memory, cursors, cached_homes)
+        cursors = Cursors(await database.read(stored.cursor_key), clock)
+        pages = Pages(database, memory, cursors, cached_homes, clock)
+        threads = Threads(database, memory, cursors, clock)
         probe = Probe(writer, streams, settings.probe_seconds)
         console = Console(settings, database, membership, registry, gate, [tail.hub for tail in tails], probe)
 
@@ -148,6 +151,7 @@ async def open_node(
                 background.start("the relay", relay.run)
             background.start("membership", partial(membership.run, link, hold))
             background.start("the page cache", memory.keep_current)
+            background.start("counting", partial(keep_counted, database, writer, clock))
             background.start("heartbeats", registry.keep_time)
             background.start("the probe", probe.run)
             console.start(background)
@@ -160,6 +164,7 @@ async def open_node(
                 writer,
                 tokens,
                 pages,
+                threads,
                 People(database, cursors),
                 registry,
                 probe,

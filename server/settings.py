@@ -20,6 +20,7 @@ class Settings:
     metrics_token: str | None = None
     secret: str | None = None
     public: bool = False
+    edge_seconds: int = 10
     public_url: str | None = None
     # None leaves the value that the database holds.
     celebrity_threshold: int | None = None

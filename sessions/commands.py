@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 
+from ..content import votes
 from ..protocol import messages
 from ..protocol.errors import CloseCode, Refusal
-from ..protocol.messages import Command, CommandId, Hello, Numbered, Subscribe, Unsubscribe
+from ..protocol.messages import CastVote, Command, CommandId, Hello, Numbered, Subscribe, Unsubscribe
 from ..protocol.names import Channel
+from .access.caller import Caller
+from .ballots import Ballots
 from .session import Session, admit
 
 
@@ -22,9 +25,13 @@ async def execute(session: Session, raw: bytes, binary: bool) -> None:
         command_id: CommandId = None
         with suppress(Refusal):
             command_id = codec.decode(raw, Numbered).id
+        await _votes_answered(session)
         return session.link.send(messages.refusal(command_id, refusal))
 
     try:
+        if isinstance(command, CastVote):
+            return await _vote(session, command)
+        await _votes_answered(session)
         match command:
             case Hello():
                 _hello(session, command)
@@ -33,6 +40,7 @@ async def execute(session: Session, raw: bytes, binary: bool) -> None:
             case Unsubscribe():
                 _unsubscribe(session, command)
     except Refusal as refusal:
+        await _votes_answered(session)
         session.link.send(messages.refusal(command.id, refusal))
         # The commands sent behind a first `hello` counted on it. A failed refresh leaves the old token.
         if isinstance(command, Hello) and not (session.caller and session.caller.user):
@@ -56,12 +64,34 @@ def _hello(session: Session, command: Hello) -> None:
     session.sign_in(caller)
 
 
-async def _subscribe(session: Session, command: Subscribe) -> None:
-    if (caller := session.caller) is None:
+def _caller(session: Session) -> Caller:
+    if session.caller is None:
         raise Refusal("unauthorized", "send `hello` with a token first")
+    return session.caller
+
+
+async def _subscribe(session: Session, command: Subscribe) -> None:
+    caller = _caller(session)
     session.subscribe(
         command.id, caller, await admit(session.host.streams, caller, command.names(), command.since)
     )
+
+
+async def _vote(session: Session, command: CastVote) -> None:
+    """Does not wait for the commit, so that the votes behind it can share that."""
+    caller = _caller(session)
+    caller.require("vote")
+    vote = session.host.writer.submit(votes.cast, votes.Ballot(caller.actor(), command.target, command.value))
+    if session.ballots is None or session.ballots.done:
+        session.ballots = Ballots(session.link)
+    await session.ballots.add(command.id, vote)
+
+
+async def _votes_answered(session: Session) -> None:
+    """Keeps replies in the order of their commands."""
+    if session.ballots:
+        await session.ballots.answered()
+        session.ballots = None
 
 
 def _unsubscribe(session: Session, command: Unsubscribe) -> None:

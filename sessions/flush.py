@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import orjson
+
 from ..channels.batch import Batch
 from ..protocol import messages
+from ..protocol.messages import Message
 from ..store.log import Event
 from .link import Format
 
@@ -17,17 +20,24 @@ class Shape(NamedTuple):
 
 def frame_of(batch: Batch, shape: Shape) -> bytes:
     if (frame := batch.frames.get(shape)) is None:
-        encoded = [_encoded(event, shape) for event in batch.events if event.type != "celebrity.changed"]
+        encoded = [message for event in batch.events for message in _encoded(event, shape)]
         frame = batch.frames[shape] = shape.format.frame(encoded) if encoded else b""
     return frame
 
 
-def _encoded(event: Event, shape: Shape) -> bytes:
+def _encoded(event: Event, shape: Shape) -> list[bytes]:
     if (encoded := event.encoded.get(shape)) is None:
-        channel, format = shape
-        if event.type == "relations.changed":
-            message = messages.refresh(channel, event.position)
-        else:
-            message = messages.event(event.type, channel, event.position, format.codec.embed(event.data))
-        encoded = event.encoded[shape] = format.encode(message)
+        encoded = event.encoded[shape] = list(map(shape.format.encode, _messages(event, shape)))
     return encoded
+
+
+def _messages(event: Event, shape: Shape) -> list[Message]:
+    channel, format = shape
+    if event.type == "counts":
+        return [messages.counts(channel, each) for each in orjson.loads(event.data)]
+    if event.type in ("relations.changed", "refresh"):
+        # Counts have no pages to fetch again.
+        return [] if channel.startswith("counts:") else [messages.refresh(channel, event.position)]
+    if event.type == "celebrity.changed":
+        return []
+    return [messages.event(event.type, channel, event.position, format.codec.embed(event.data))]

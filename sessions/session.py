@@ -9,14 +9,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..channels.streams import Start, Streams
+from ..channels.views import Wish
 from ..protocol import limits, messages
 from ..protocol.errors import CloseCode, Refusal
 from ..protocol.messages import CommandId
 from ..protocol.names import Channel
 from ..protocol.position import Position
 from ..store.database import Unavailable
+from ..store.writer import Writer
 from .access.caller import Caller
 from .access.tokens import Tokens
+from .ballots import Ballots
 from .link import Link
 from .subscription import Subscription
 
@@ -31,6 +34,7 @@ class Host:
     """What all the sessions of a node share."""
 
     streams: Streams
+    writer: Writer
     tokens: Tokens
     heartbeat_seconds: float
     # How long a peer may read nothing. A silent one is pinged after this long, and has as long to answer.
@@ -50,17 +54,21 @@ async def admit(streams: Streams, caller: Caller, names: Sequence[str], since: s
     for channel in channels:
         caller.require_channel(channel)
     position = None if since is None else Position.parse(since)
-    await streams.require_visible(caller.viewer, channels)
-    return Admission(channels, await streams.start(position), since is not None)
+    start = await streams.start(position)
+    await streams.require_visible(
+        Wish(c, caller.viewer, start.position.seq, since is not None) for c in channels
+    )
+    return Admission(channels, start, since is not None)
 
 
 class Session:
-    __slots__ = ("_behind", "_catching_up", "_subscriptions", "caller", "host", "link", "tick_at")
+    __slots__ = ("_behind", "_catching_up", "_subscriptions", "ballots", "caller", "host", "link", "tick_at")
 
     def __init__(self, host: Host, link: Link["Session"]) -> None:
         self.host = host
         self.link = link
         self.caller: Caller | None = None
+        self.ballots: Ballots | None = None
         self.tick_at = time.monotonic() + _HELLO_SECONDS
         self._subscriptions: dict[str, Subscription] = {}
         # Those that wait for a turn at catching up, in order.
@@ -132,21 +140,26 @@ class Session:
             if self.link.paused and self.link.open:
                 await self.link.writable()
                 continue
-            subscription, _ = behind.popitem(last=False)
-            try:
-                await subscription.catch_up()
-            except Unavailable:
-                await asyncio.sleep(_RETRY_SECONDS)
-            except Refusal as cause:
-                self._dismiss(subscription, cause)
-            except Exception:
-                logger.exception("a subscription failed to catch up")
-                self.link.close(CloseCode.INTERNAL_ERROR, "internal error")
-            if not (subscription.live or subscription.ended):
-                behind[subscription] = None
+            turn = [behind.popitem(last=False)[0]]
+            # A page watches hundreds of items' counts. Each sends very little, so they share a turn.
+            while behind and turn[0].channel.kind == next(iter(behind)).channel.kind == "counts":
+                turn.append(behind.popitem(last=False)[0])
+            await (asyncio.gather(*map(self._step, turn)) if turn[1:] else self._step(turn[0]))
+            behind.update((each, None) for each in turn if not (each.live or each.ended))
             if behind:
                 await asyncio.sleep(0)
         self._behind = self._catching_up = None
+
+    async def _step(self, subscription: Subscription) -> None:
+        try:
+            await subscription.catch_up()
+        except Unavailable:
+            await asyncio.sleep(_RETRY_SECONDS)
+        except Refusal as cause:
+            self._dismiss(subscription, cause)
+        except Exception:
+            logger.exception("a subscription failed to catch up")
+            self.link.close(CloseCode.INTERNAL_ERROR, "internal error")
 
     def _dismiss(self, subscription: Subscription, cause: Refusal) -> None:
         if subscription.ended:

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from msgspec.structs import asdict
 from prometheus_client import Counter
 
 from ..channels.batch import Batch
 from ..channels.replay import FIRST_WINDOW
 from ..channels.routing import CONTROLS
+from ..channels.state import Progress, Want
 from ..channels.streams import Streams
-from ..channels.views import View
+from ..channels.views import View, Wish
+from ..content.listings import TOP
 from ..protocol import messages
 from ..protocol.names import Channel
 from ..protocol.position import Position
@@ -41,6 +44,9 @@ class _Behind:
     # The view reflects the control events through here.
     known_through: int = 0
     window: int = FIRST_WINDOW
+    # How far counts have been sent, and whether more are due.
+    counted: Progress | None = None
+    counts_due: bool = False
 
 
 class Subscription:
@@ -89,7 +95,7 @@ class Subscription:
         batch, link = self.due, self._link
         if batch is None:
             return
-        if self._plain and not (link.paused or batch.has_control):
+        if self._plain and batch.plain and not link.paused:
             self.due = None
             link.write(batch.frames.get(self._shape) or frame_of(batch, self._shape))
         elif self._behind:
@@ -115,12 +121,15 @@ class Subscription:
         behind = self._behind
         if behind is None or self.ended or not (view := self._view or await self._join(behind)):
             return
-        if behind.position != behind.goal:
+        # Counts go first: a client that drops part of the way resumes from the last position that it got.
+        if behind.counts_due and view.post is not None:
+            await self._send_counts(behind, view.post)
+        if behind.position != behind.goal and not (behind.counts_due or self.ended):
             await self._replay(behind, view)
 
         if self._link.paused or (self.due and self.due.has_control):
             self._leave()
-        if self._view and behind.position == behind.goal:
+        if self._view and behind.position == behind.goal and not behind.counts_due:
             self._behind, self._plain = None, not view.viewer.hidden
             self.flush()
 
@@ -130,8 +139,17 @@ class Subscription:
         view = await self._streams.open_view(self.channel, self._user, behind.position)
         if not self.ended:
             hub.join(self, view.routes)
-            self._view, behind.goal = view, hub.position
+            self._view, behind.goal, behind.counts_due = view, hub.position, view.post is not None
         return self._view
+
+    async def _send_counts(self, behind: _Behind, post: int) -> None:
+        wish = Wish(self.channel, self._user, behind.position.seq)
+        found, behind.counted, complete = await self._streams.state(
+            Want(wish, post, behind.counted or (wish.after, TOP))
+        )
+        behind.counts_due = not complete
+        if found and not self.ended:
+            self._link.send(*(messages.counts(self.channel.name, asdict(each)) for each in found))
 
     async def _replay(self, behind: _Behind, view: View) -> None:
         chunk = await self._streams.replay(
@@ -153,10 +171,7 @@ class Subscription:
         self._send(Batch(tuple(known)), view)
 
     def _send(self, batch: Batch, view: View) -> None:
-        viewer = view.viewer
-        if not viewer.hidden.keys().isdisjoint(batch.authors):
-            batch = batch.part(tuple(event for event in batch.events if viewer.sees(event.author, event.seq)))
-        self._link.write(frame_of(batch, self._shape))
+        self._link.write(frame_of(batch.shown_to(view.viewer), self._shape))
 
     def _leave(self) -> None:
         if self._view:

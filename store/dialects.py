@@ -1,6 +1,6 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,12 +11,19 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Dialect,
+    FromClause,
+    Select,
+    Subquery,
     Table,
     Text,
     TypeDecorator,
     bindparam,
+    select,
     text,
+    true,
+    tuple_,
 )
+from sqlalchemy import column as sql_column
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -83,7 +90,7 @@ def _unpack(dialect: str, rows: str, columns: Sequence[ColumnElement[Any]]) -> s
         field, each = "json_extract(value, '$[{}]')", f"json_each({rows})"
     # Without the casts, SQLite searches an index only as far as its first integer column.
     types = ["bigint" if column.type.python_type is int else "text" for column in columns]
-    fields = [f"CAST({field.format(n)} AS {kind})" for n, kind in enumerate(types)]
+    fields = [f"CAST({field.format(n)} AS {kind}) AS field{n}" for n, kind in enumerate(types)]
     return f"SELECT {', '.join(fields)} FROM {each}"
 
 
@@ -102,3 +109,34 @@ def now_on_sqlite(element: Now, compiler: SQLCompiler, **options: Any) -> str:
 @compiles(Now, "postgresql")
 def now_on_postgresql(element: Now, compiler: SQLCompiler, **options: Any) -> str:
     return "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint"
+
+
+def first_of_each(
+    dialect: str, groups: Subquery, first: Callable[[FromClause], Select[*tuple[Any, ...]]], table: Table
+) -> Subquery:
+    """For each row of `groups`, what `first` selects from the table, with its own ORDER BY and LIMIT."""
+    inner = table.alias()
+    if dialect == "postgresql":
+        found = first(inner).correlate_except(inner).lateral()
+        return select(*found.c).select_from(groups.join(found, true())).subquery()
+
+    # SQLite has no lateral join, but runs a correlated IN the same way.
+    query = first(inner).correlate_except(inner)
+    key = list(table.primary_key)
+    outer = table.alias()
+    chosen = tuple_(*(outer.c[c.name] for c in key)).in_(
+        query.with_only_columns(*(inner.c[c.name] for c in key))
+    )
+    return (
+        select(*(outer.c[c.key or ""] for c in query.selected_columns))
+        .select_from(groups.join(outer, chosen))
+        .subquery()
+    )
+
+
+def values_of(dialect: str, parameter: str, column: ColumnElement[Any]) -> Subquery:
+    """The one-tuples of a list parameter, as a table with that one column."""
+    unpacked = text(_unpack(dialect, f":{parameter}", [column])).bindparams(
+        bindparam(parameter, type_=_AsJson())
+    )
+    return unpacked.columns(sql_column("field0", column.type)).subquery()

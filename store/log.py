@@ -38,19 +38,33 @@ class Event(Struct, eq=False, dict=True, array_like=True):
     pushed: bool = False
     # JSON. Empty if there is none, or if the item has been deleted since.
     data: bytes = b""
-    # The post that it is about.
+    # The post or comment that it is about.
     item: int | None = None
     # When its commit began, in microseconds.
     created_at: int = 0
+    # With `author`, what the rule of visibility needs: see `Gate`.
+    host: str | None = None
+    community: str | None = None
+    private: bool = False
 
     @property
     def position(self) -> Position:
         return Position(self.seq, self.tag)
 
     @cached_property
-    def encoded(self) -> dict[Hashable, bytes]:
-        """The event as a message, by channel and encoding, so that each is made once."""
+    def encoded(self) -> dict[Hashable, list[bytes]]:
+        """The event as messages, by channel and encoding, so that each is made once."""
         return {}
+
+
+class Gate(NamedTuple):
+    """Whose content something is, and where it stands."""
+
+    author: str | None = None
+    # For a comment, the author of its post.
+    host: str | None = None
+    community: str | None = None
+    private: bool = False
 
 
 class Chunk(NamedTuple):
@@ -63,8 +77,9 @@ EVENT_COLUMNS = [events.c[name] for name in Event.__struct_fields__]
 
 
 def event_of(row: Row[*tuple[Any, ...]]) -> Event:
-    seq, tag, kind, sources, author, pushed, data, item, created_at, *_ = row
-    return Event(seq, tag, kind, orjson.loads(sources), author, pushed, data, item, created_at)
+    event = Event(*row[: len(EVENT_COLUMNS)])
+    event.sources = orjson.loads(row[3])
+    return event
 
 
 class Scan:
@@ -98,7 +113,12 @@ class Scan:
 _HEAD = select(head.c.seq, head.c.tag)
 _TAGS = select(events.c.seq, events.c.tag).where(among("seqs", events.c.seq))
 _EVENTS = select(*EVENT_COLUMNS).where(among("seqs", events.c.seq))
-_ERASE = update(events).where(among("items", events.c.item)).values(data=b"", item=None)
+# The news that an item has gone holds no text, and must reach those who still show it.
+_ERASE = (
+    update(events)
+    .where(among("items", events.c.item), events.c.type != "post.deleted", events.c.type != "comment.deleted")
+    .values(data=b"", item=None)
+)
 _FROM = Scan(select(events.c.seq).where(events.c.seq >= bindparam("start")), 5_000, 8 << 20)
 
 

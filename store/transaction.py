@@ -9,9 +9,10 @@ from sqlalchemy import Connection, insert, select, update
 from ..protocol.messages import EventType
 from ..protocol.position import Position
 from .dialects import insert_rows
-from .log import Event
+from .log import Event, Gate
 from .tables import event_sources, events, head
 
+_OPEN_GATE = Gate()
 _LOCK_HEAD = select(head.c.seq, head.c.clock, head.c.serial, head.c.celebrity_threshold).with_for_update()
 _MOVE_HEAD = update(head)
 _ADD_EVENTS = insert(events)
@@ -62,7 +63,7 @@ class Transaction:
         sources: list[str],
         data: bytes = b"",
         *,
-        author: str | None = None,
+        gate: Gate = _OPEN_GATE,
         pushed: bool = False,
         item: int | None = None,
         mark: RequestMark | None = None,
@@ -75,17 +76,21 @@ class Transaction:
                 "tag": self._tag,
                 "type": kind,
                 "sources": orjson.dumps(sources),
-                "author": author,
                 "pushed": pushed,
                 "data": data,
                 "item": item,
                 "request_key": mark and mark.key,
                 "request_digest": mark and mark.digest,
                 "created_at": self._clock,
+                **gate._asdict(),
             }
         )
-        self._source_rows += [(source, self.seq) for source in sources]
-        return Event(self.seq, self._tag, kind, sources, author, pushed, data, item, self._clock)
+        # Counts are state: a reader who was away is sent their present values, so none is looked up again.
+        if kind != "counts":
+            self._source_rows += [(source, self.seq) for source in sources]
+        return Event(
+            self.seq, self._tag, kind, sources, gate.author, pushed, data, item, self._clock, *gate[1:]
+        )
 
     def flush(self) -> None:
         """Writes the events logged so far, so that later statements see them."""

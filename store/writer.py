@@ -26,18 +26,21 @@ Rule = Callable[[Transaction, list[Request]], Sequence[Result | Refusal]]
 _Write = tuple[Rule[Any, Any], Any]
 
 
+def attempt(
+    rule: Callable[[Transaction, Request], Result], transaction: Transaction, request: Request
+) -> Result | Refusal:
+    try:
+        return rule(transaction, request)
+    except Refusal as refusal:
+        return refusal
+
+
 def one_by_one(rule: Callable[[Transaction, Request], Result]) -> Rule[Request, Result]:
     """For writes too rare to need batched statements. `rule` must refuse before it writes."""
 
     @wraps(rule)
     def each(transaction: Transaction, requests: list[Request]) -> list[Result | Refusal]:
-        results: list[Result | Refusal] = []
-        for request in requests:
-            try:
-                results.append(rule(transaction, request))
-            except Refusal as refusal:
-                results.append(refusal)
-        return results
+        return [attempt(rule, transaction, request) for request in requests]
 
     return each
 
@@ -49,7 +52,7 @@ class Writer:
         self._database = database
         self._clock = clock
         self._on_logged = on_logged
-        self._groups: Batcher[_Write, Any] = Batcher("group commit", self._commit, max_size=1_000)
+        self._groups: Batcher[_Write, Any] = Batcher("group commit", self._commit, max_size=2_000)
 
     def submit(self, rule: Rule[Request, Result], request: Request) -> asyncio.Future[Result]:
         """Resolves once the write is on disk."""

@@ -9,14 +9,37 @@ from aiohttp.http import HttpProcessingError
 
 from ...protocol import limits
 from ...protocol.errors import Refusal
-from . import channels, health, metrics, openapi, ops, posts, relations, site, users
+from . import (
+    channels,
+    comments,
+    communities,
+    health,
+    metrics,
+    openapi,
+    ops,
+    posts,
+    relations,
+    site,
+    users,
+    votes,
+)
 from .call import Services
 from .reading import PARSER_OPTIONS
 from .routes import Route, json_response, refused
 
 logger = logging.getLogger(__name__)
 
-ROUTES = [*channels.routes, *posts.routes, *users.routes, *relations.routes, *ops.routes, *health.routes]
+ROUTES = [
+    *channels.routes,
+    *posts.routes,
+    *comments.routes,
+    *votes.routes,
+    *communities.routes,
+    *users.routes,
+    *relations.routes,
+    *ops.routes,
+    *health.routes,
+]
 
 
 def make_app(node: Services) -> web.Application:

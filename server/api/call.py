@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
 from aiohttp import web
 
 from ...content.idempotency import mark_of
+from ...content.items import Actor, Origin, Ruling
 from ...fanout.probe import Probe
 from ...feeds.pages import Pages
 from ...feeds.people import People
+from ...feeds.threads import Threads
 from ...protocol import limits
 from ...protocol.errors import Refusal
+from ...protocol.models import Status
 from ...sessions.access.caller import Caller
 from ...sessions.access.tokens import Tokens
 from ...sessions.registry import Registry
@@ -32,6 +36,7 @@ class Services:
     writer: Writer
     tokens: Tokens
     pages: Pages
+    threads: Threads
     people: People
     registry: Registry
     probe: Probe
@@ -50,6 +55,15 @@ class Call(NamedTuple):
         if not 0 < len(key) <= limits.NAME_CHARS:
             raise Refusal("invalid_request", f"Idempotency-Key must have 1 to {limits.NAME_CHARS} characters")
         return mark_of(self.caller.require_user(), key, self.request.path, self.content)
+
+    def origin(self, foreign_id: str | None, created_at: datetime | None) -> Origin:
+        if foreign_id is not None or created_at is not None:
+            self.caller.require_backend("give a `foreign_id` or a `created_at`")
+        return Origin.checked(foreign_id, created_at, self.idempotency_mark(), self.node.clock())
+
+    def ruling(self, reference: str, status: Status) -> Ruling:
+        self.caller.require_backend("moderate")
+        return Ruling(Actor(self.caller.require_user(), moderator=True), reference, status)
 
 
 class Encoded(NamedTuple, Generic[T]):

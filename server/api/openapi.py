@@ -88,4 +88,5 @@ def _answers(route: Route, schemas: _Schemas) -> Json:
     answer = schemas.content(get_args(shape)[0] if get_origin(shape) is Encoded else shape)
     if "foreign_id" in getattr(route.types.get("body"), "__struct_fields__", ()):
         return {"201": {"description": "Created"} | answer, "200": {"description": "Updated"} | answer}
-    return {str(route.status): {"description": "Done"} | answer}
+    unchanged = {"304": {"description": "Its ETag is in If-None-Match"}} if route.shared else {}
+    return {str(route.status): {"description": "Done"} | answer, **unchanged}

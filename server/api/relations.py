@@ -1,81 +1,105 @@
 """Follows, blocks and mutes."""
 
+from typing import Literal
+
 from msgspec import UNSET
 
 from ...content import relations
+from ...content.graph import Listing
 from ...content.relations import Change, Kind, Relation
+from ...protocol.discussion import Community
 from ...protocol.errors import Refusal
 from ...protocol.models import Follow, FollowOptions, Name, Notify, Page, Paging, User
+from ...protocol.names import user_source
 from .call import Call
 from .routes import Routes
 
 routes = Routes()
 
 
-async def _change(
-    call: Call, kind: Kind, user: str, holds: bool, notify: Notify | None = None
+Followed = Literal["user", "community"]
+
+
+async def change(
+    call: Call,
+    kind: Kind,
+    source: str,
+    holds: bool,
+    notify: Notify | None = None,
+    *,
+    owner: str | None = None,
 ) -> relations.Outcome:
-    change = Change(Relation(call.caller.require_user(), kind, user), holds, notify)
-    return await call.node.writer.submit(relations.change, change)
+    relation = Relation(owner or call.caller.require_user(), kind, source)
+    return await call.node.writer.submit(relations.change, Change(relation, holds, notify))
 
 
-def _as_follow(name: str, terms: relations.Terms | None) -> Follow:
+def _as_follow(source: str, terms: relations.Terms | None) -> Follow:
     if terms is None:
-        raise Refusal("not_found", "you do not follow this user")
-    return relations.as_follow(name, terms)
+        raise Refusal("not_found", f"you do not follow {source[:60]!r}")
+    return relations.as_follow(source, terms)
 
 
-@routes("GET", "/v1/follows/user/{name}", "read")
-async def read_follow(call: Call, name: Name) -> Follow:
-    """The caller's follow of a user, or 404."""
-    relation = Relation(call.caller.require_user(), "follow", name)
-    return _as_follow(name, (await call.node.database.read(relations.current, [relation])).get(relation))
+@routes("GET", "/v1/follows/community", "read")
+async def list_followed_communities(call: Call, query: Paging) -> Page[Community]:
+    """The communities that the caller follows, latest first."""
+    return await call.node.people.followed_communities(call.caller.require_user(), query)
 
 
-@routes("PUT", "/v1/follows/user/{name}", "follow")
-async def follow(call: Call, name: Name, body: FollowOptions) -> Follow:
-    """Follows a user."""
-    outcome = await _change(call, "follow", name, True, None if body.notify is UNSET else body.notify)
-    return _as_follow(name, outcome.terms)
+@routes("GET", "/v1/follows/{kind}/{name}", "read")
+async def read_follow(call: Call, kind: Followed, name: Name) -> Follow:
+    """The caller's follow of a user or a community, or 404."""
+    relation = Relation(call.caller.require_user(), "follow", f"{kind}:{name}")
+    return _as_follow(
+        relation.source, (await call.node.database.read(relations.current, [relation])).get(relation)
+    )
 
 
-@routes("DELETE", "/v1/follows/user/{name}", "follow")
-async def unfollow(call: Call, name: Name) -> None:
-    """Stops following a user."""
-    await _change(call, "follow", name, False)
+@routes("PUT", "/v1/follows/{kind}/{name}", "follow")
+async def follow(call: Call, kind: Followed, name: Name, body: FollowOptions) -> Follow:
+    """Follows a user or a community."""
+    outcome = await change(
+        call, "follow", f"{kind}:{name}", True, None if body.notify is UNSET else body.notify
+    )
+    return _as_follow(f"{kind}:{name}", outcome.terms)
+
+
+@routes("DELETE", "/v1/follows/{kind}/{name}", "follow")
+async def unfollow(call: Call, kind: Followed, name: Name) -> None:
+    """Stops following a user or a community."""
+    await change(call, "follow", f"{kind}:{name}", False)
 
 
 @routes("GET", "/v1/blocks", "read")
 async def list_blocks(call: Call, query: Paging) -> Page[User]:
     """Those whom the caller blocks, latest first."""
-    return await call.node.people.page(None, call.caller.require_user(), "block", query)
+    return await call.node.people.unfiltered(Listing("block", call.caller.require_user()), query)
 
 
 @routes("PUT", "/v1/blocks/{user}", "follow")
 async def block(call: Call, user: Name) -> None:
     """Blocks a user: neither sees the other, and follows between them end."""
-    await _change(call, "block", user, True)
+    await change(call, "block", user_source(user), True)
 
 
 @routes("DELETE", "/v1/blocks/{user}", "follow")
 async def unblock(call: Call, user: Name) -> None:
     """Lifts a block. The follows that it ended do not come back."""
-    await _change(call, "block", user, False)
+    await change(call, "block", user_source(user), False)
 
 
 @routes("GET", "/v1/mutes", "read")
 async def list_mutes(call: Call, query: Paging) -> Page[User]:
     """Those whom the caller mutes, latest first."""
-    return await call.node.people.page(None, call.caller.require_user(), "mute", query)
+    return await call.node.people.unfiltered(Listing("mute", call.caller.require_user()), query)
 
 
 @routes("PUT", "/v1/mutes/{user}", "follow")
 async def mute(call: Call, user: Name) -> None:
     """Keeps a user's posts out of the caller's home."""
-    await _change(call, "mute", user, True)
+    await change(call, "mute", user_source(user), True)
 
 
 @routes("DELETE", "/v1/mutes/{user}", "follow")
 async def unmute(call: Call, user: Name) -> None:
     """Lifts a mute."""
-    await _change(call, "mute", user, False)
+    await change(call, "mute", user_source(user), False)

@@ -18,6 +18,7 @@ from ...protocol.errors import Refusal
 from ...protocol.models import Name
 from ...sessions.access.caller import SIGNED_OUT, Caller
 from ..ops.gate import TurnedAway
+from .caching import shared_response
 from .call import Call, Encoded, Services
 from .reading import body_of, check_target, content_of, convert, query_of
 
@@ -34,6 +35,8 @@ class Route:
     # What the token must allow. None for a route that takes no token.
     needs: Ability | Literal["token"] | None
     status: int
+    # Whether its answers carry an ETag, and may be cached at an edge for the signed-out.
+    shared: bool
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -62,7 +65,10 @@ class Route:
             content = await content_of(request)
             arguments["body"] = body_of(content, self.types["body"])
 
-        result = await self.handler(Call(node, caller, request, content), **arguments)
+        call = Call(node, caller, request, content)
+        result = await self.handler(call, **arguments)
+        if self.shared:
+            return shared_response(call, _encode(result), is_page=hasattr(result, "position"))
         if isinstance(result, Encoded):
             return json_response(result.json, result.status)
         if isinstance(result, web.StreamResponse):
@@ -82,10 +88,16 @@ class Route:
 
 class Routes(list[Route]):
     def __call__(
-        self, method: str, path: str, needs: Ability | Literal["token"] | None, status: int = 200
+        self,
+        method: str,
+        path: str,
+        needs: Ability | Literal["token"] | None,
+        status: int = 200,
+        *,
+        shared: bool = False,
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.append(Route(method, path, handler, needs, status))
+            self.append(Route(method, path, handler, needs, status, shared))
             return handler
 
         return add

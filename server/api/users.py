@@ -22,19 +22,19 @@ async def update_user(call: Call, id: Name, body: ProfileChange) -> User:
     return await call.node.writer.submit(users.update_profile, users.ProfileUpdate(id, body))
 
 
-@routes("GET", "/v1/users/{id}/posts", "read")
+@routes("GET", "/v1/users/{id}/posts", "read", shared=True)
 async def list_user_posts(call: Call, id: Name, query: PostPaging) -> Page[Post]:
-    """A user's posts, newest first."""
+    """A user's posts. `period` applies to `top`."""
     return await call.node.pages.by_user(call.caller.viewer, id, query)
 
 
 @routes("GET", "/v1/users/{id}/followers", "read")
 async def list_followers(call: Call, id: Name, query: Paging) -> Page[User]:
     """Those who follow a user, latest first."""
-    return await call.node.people.page(call.caller.viewer, id, "follow", query, inbound=True)
+    return await call.node.people.follows_of(call.caller.viewer, id, query, inbound=True)
 
 
 @routes("GET", "/v1/users/{id}/following", "read")
 async def list_following(call: Call, id: Name, query: Paging) -> Page[User]:
     """Those whom a user follows, latest first."""
-    return await call.node.people.page(call.caller.viewer, id, "follow", query)
+    return await call.node.people.follows_of(call.caller.viewer, id, query, inbound=False)

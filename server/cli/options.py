@@ -92,6 +92,12 @@ node_flags = _together(
         metavar="URL",
         callback=http_url,
     ),
+    _setting(
+        "--edge-seconds",
+        "How long a CDN may keep a page for the signed-out.",
+        type=click.IntRange(0, 86_400),
+        metavar="N",
+    ),
     threshold_flag,
     _setting("--retention-seconds", "How long a client can stay away and still resume.", type=SECONDS),
     _setting("--heartbeat-seconds", "The time between heartbeats.", type=click.FloatRange(0.01, 24)),

@@ -4,6 +4,8 @@ import math
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+from ...content.items import Actor
+from ...content.visibility import MODERATOR
 from ...protocol.claims import Ability, Claims, words
 from ...protocol.errors import Refusal
 from ...protocol.names import Channel
@@ -46,8 +48,11 @@ class Caller(NamedTuple):
 
     @property
     def viewer(self) -> str | None:
-        """Whose blocks apply. Nobody can hide from the backend by blocking its name."""
-        return None if self.is_moderator else self.user
+        """Whose blocks and memberships apply. Nobody can hide from the backend by blocking its name."""
+        return MODERATOR if self.is_moderator else self.user
+
+    def actor(self) -> Actor:
+        return Actor(self.require_user(), self.is_moderator)
 
     def acting_as(self, user: str | None) -> Self:
         if user is None:

@@ -1,0 +1,92 @@
+"""Comments as they are stored, and reading them."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, select
+
+from ..protocol.discussion import Comment
+from ..protocol.models import Author, Counts
+from ..protocol.names import comments_source, thread_source
+from ..store.dialects import among
+from ..store.tables import comments
+from ..store.times import to_datetime
+
+# A whole path would make a thread's size grow with the square of its depth.
+PATH_LENGTH = 16
+
+
+class CommentRow(Struct):
+    post: int
+    id: int
+    foreign_id: str | None
+    parent: int
+    path: str
+    author: str | None
+    community: str | None
+    body: str
+    created_at: int
+    edited_at: int | None = None
+    # Live, held, removed, or deleted: a blank for good.
+    status: str = "live"
+    listed: bool = True
+    ups: int = 0
+    downs: int = 0
+    comments: int = 0
+    views: int = 0
+    version: int = 0
+
+    def sources(self) -> list[str]:
+        return [thread_source(self.post), *([comments_source(self.community)] if self.community else [])]
+
+    def path_of_replies(self) -> str:
+        return " ".join([*self.path.split(), str(self.id)][:PATH_LENGTH])
+
+    def shown(self, author: Author | None) -> Comment:
+        return Comment(
+            id=str(self.id),
+            foreign_id=self.foreign_id,
+            post_id=str(self.post),
+            parent_id=str(self.parent) if self.parent else None,
+            path=self.path.split(),
+            author=author,
+            body=self.body,
+            deleted=self.status == "deleted",
+            created_at=to_datetime(self.created_at),
+            edited_at=None if self.edited_at is None else to_datetime(self.edited_at),
+            counts=Counts(
+                self.ups, self.downs, self.ups - self.downs, self.comments, self.views, self.version
+            ),
+            status=self.status if self.status in ("live", "held") else "removed",
+        )
+
+
+_c = comments.c
+_BY_IDS = select(*(_c[name] for name in CommentRow.__struct_fields__)).where(among("ids", _c.id))
+_IN_COMMUNITY = (
+    select(_c.id)
+    .where(_c.community == bindparam("community"), _c.status == "live", _c.id < bindparam("before"))
+    .order_by(_c.id.desc())
+    .limit(bindparam("limit"))
+)
+_LATEST = (
+    select(_c.id)
+    .where(_c.author == bindparam("author"), _c.post == bindparam("post"))
+    .order_by(_c.id.desc())
+    .limit(1)
+)
+
+
+def load(connection: Connection, ids: Collection[int]) -> dict[int, CommentRow]:
+    if not ids:
+        return {}
+    return {row.id: CommentRow(*row) for row in connection.execute(_BY_IDS, {"ids": list(ids)}).all()}
+
+
+def in_community(connection: Connection, before: int, limit: int, *, community: str) -> list[int]:
+    return list(connection.scalars(_IN_COMMUNITY, {"community": community, "before": before, "limit": limit}))
+
+
+def latest_by(connection: Connection, author: str, post: int) -> int:
+    """0 if the author has not commented on the post."""
+    return connection.scalar(_LATEST, {"author": author, "post": post}) or 0

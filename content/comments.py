@@ -1,0 +1,226 @@
+"""Writing comments: create, edit, delete, moderate."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection, delete, exists, insert, select, update
+
+from ..protocol.discussion import Comment
+from ..protocol.errors import Refusal
+from ..protocol.messages import EventType
+from ..protocol.names import thread_source
+from ..store import log
+from ..store.log import Event, Gate
+from ..store.tables import comments, votes
+from ..store.transaction import RequestMark, Transaction
+from ..store.writer import attempt, one_by_one
+from . import comment_rows, counts, items, users
+from .comment_rows import CommentRow
+from .idempotency import once_per_key
+from .items import Actor, Item, Origin
+from .visibility import Viewer, load_viewers
+
+_ADD = insert(comments)
+
+
+class Creation(NamedTuple):
+    actor: Actor
+    post: str
+    parent: str | None
+    body: str
+    origin: Origin
+
+    @property
+    def mark(self) -> RequestMark | None:
+        return self.origin.mark
+
+
+class Edit(NamedTuple):
+    actor: Actor
+    reference: str
+    body: str
+
+
+def checked_body(body: str) -> str:
+    if not body.strip():
+        raise Refusal("invalid_request", "a comment needs a `body`")
+    return body
+
+
+@once_per_key
+def create(transaction: Transaction, creations: list[Creation]) -> list[Event | Refusal]:
+    """Each result's data is the comment. A `foreign_id` that is already known updates that comment."""
+    connection = transaction.connection
+    known = items.known_foreign_ids(connection, [creation.origin for creation in creations])
+    targets = items.locate(connection, {each for c in creations for each in (c.post, c.parent) if each})
+    parents = comment_rows.load(connection, [item.id for item in targets.values() if not item.is_post])
+    viewers = load_viewers(connection, {creation.actor.viewer for creation in creations})
+
+    results: dict[int, Event | Refusal] = {}
+    rows: dict[int, CommentRow] = {}
+    for place, creation in enumerate(creations):
+        if (foreign_id := creation.origin.foreign_id) in known:
+            continue
+        if refusal := _refusal(creation, targets, viewers[creation.actor.viewer]):
+            results[place] = refusal
+            continue
+        post = targets[creation.post]
+        parent = parents[targets[creation.parent].id] if creation.parent is not None else None
+        comment, created_at = creation.origin.stamp(transaction)
+        place_in_tree = (parent.id, parent.path_of_replies()) if parent else (0, "")
+        rows[place] = CommentRow(
+            post.id,
+            comment,
+            foreign_id,
+            *place_in_tree,
+            creation.actor.user,
+            post.gate.community,
+            creation.body,
+            created_at,
+        )
+        if foreign_id:
+            known.add(foreign_id)
+
+    if added := list(rows.values()):
+        items.make_ids_unique(connection, added)
+        connection.execute(_ADD, [asdict(row) for row in added])
+        counts.note(transaction, (change for row in added for change in _changes(row, 1)))
+        for (place, row), comment in zip(rows.items(), _show(connection, added), strict=True):
+            post = targets[creations[place].post].gate
+            gate = post._replace(author=row.author, host=post.author)
+            results[place] = _log(transaction, "comment.created", row, comment, gate, creations[place].mark)
+    return [results.get(place) or attempt(_resend, transaction, each) for place, each in enumerate(creations)]
+
+
+def _refusal(creation: Creation, targets: dict[str, Item], viewer: Viewer) -> Refusal | None:
+    post = targets.get(creation.post)
+    if not (post and post.is_post and post.is_open_to(viewer)):
+        return items.missing("post", creation.post)
+    if creation.parent is not None:
+        parent = targets.get(creation.parent)
+        if not (parent and not parent.is_post and parent.is_open_to(viewer)):
+            return items.missing("comment", creation.parent)
+        if parent.post != post.id:
+            return Refusal("invalid_request", "`parent_id` is a comment on another post")
+    return None
+
+
+def _resend(transaction: Transaction, creation: Creation) -> Event:
+    item = items.resent(transaction.connection, creation.actor, "comment", creation.origin.foreign_id)
+    post = items.locate(transaction.connection, [creation.post]).get(creation.post)
+    if not post or post.id != item.post:
+        raise Refusal("conflict", f"the foreign_id {item.foreign_id!r} belongs to a comment on another post")
+    comment, event = _revise(transaction, item, creation.body, creation.mark)
+    return event or items.unannounced(transaction, item.id, comment, creation.mark)
+
+
+@one_by_one
+def edit(transaction: Transaction, request: Edit) -> Comment:
+    item = items.own(transaction.connection, request.actor, "comment", request.reference)
+    return _revise(transaction, item, request.body, None)[0]
+
+
+def _revise(
+    transaction: Transaction, item: Item, body: str, mark: RequestMark | None
+) -> tuple[Comment, Event | None]:
+    connection = transaction.connection
+    row = comment_rows.load(connection, [item.id])[item.id]
+    if changed := body != row.body:
+        row = _update(connection, row, body=body, edited_at=transaction.now())
+    (comment,) = _show(connection, [row])
+    if not changed:
+        return comment, None
+    return comment, _log(
+        transaction,
+        "comment.updated",
+        row,
+        comment,
+        item.gate,
+        mark,
+        item.status == item.post_status == "live",
+    )
+
+
+@one_by_one
+def remove(transaction: Transaction, request: items.Deletion) -> None:
+    """The row stays, blank, to hold the place of any replies."""
+    connection = transaction.connection
+    item = items.own(connection, request.actor, "comment", request.reference, to_delete=True)
+    log.erase(connection, [item.id])
+    connection.execute(delete(votes).filter_by(post=item.post, item=item.id))
+    row = _move(transaction, item, "deleted")
+    _update(connection, row, body="", author=None, foreign_id=None)
+
+
+@one_by_one
+def moderate(transaction: Transaction, request: items.Ruling) -> Comment:
+    item = items.own(transaction.connection, request.actor, "comment", request.reference)
+    return _show(transaction.connection, [_move(transaction, item, request.status)])[0]
+
+
+def _move(transaction: Transaction, item: Item, status: str) -> CommentRow:
+    """To subscribers, a comment that stops being live is `deleted`, and one that starts is `created`."""
+    connection = transaction.connection
+    row = _update(connection, comment_rows.load(connection, [item.id])[item.id], status=status)
+    step = (status == "live") - (item.status == "live")
+    told = bool(step) and item.post_status == "live"
+    if step:
+        counts.note(transaction, _changes(row, step))
+    relisted = _relist(connection, row)
+
+    if step > 0:
+        _log(transaction, "comment.created", row, _show(connection, [row])[0], item.gate, None, told)
+        # Blank ancestors have come back with it, and no event describes those.
+        if told and any(each != row.id for each in relisted):
+            transaction.log("refresh", [thread_source(row.post)], b"{}", gate=item.gate)
+    else:
+        shown = row.shown(None)
+        gone = {name: getattr(shown, name) for name in ("id", "foreign_id", "post_id", "parent_id")}
+        _log(transaction, "comment.deleted", row, gone, item.gate, None, told)
+    return row
+
+
+def _relist(connection: Connection, row: CommentRow | None) -> list[int]:
+    """Works up from a comment whose status has changed, and returns those whose node came or went."""
+    changed: list[int] = []
+    while row:
+        replies = select(
+            exists().where(comments.c.post == row.post, comments.c.parent == row.id, comments.c.listed)
+        )
+        listed = row.status == "live" or bool(connection.scalar(replies))
+        if listed == row.listed:
+            break
+        changed.append(_update(connection, row, listed=listed).id)
+        row = comment_rows.load(connection, [row.parent]).get(row.parent)
+    return changed
+
+
+def _changes(row: CommentRow, step: int) -> list[counts.Change]:
+    """A post counts all its live comments, and a comment its own live replies."""
+    return [counts.Change(row.post, item, comments=step) for item in (row.post, row.parent) if item]
+
+
+def _update(connection: Connection, row: CommentRow, **values: Any) -> CommentRow:
+    connection.execute(update(comments).filter_by(post=row.post, id=row.id).values(values))
+    return replace(row, **values)
+
+
+def _show(connection: Connection, rows: Sequence[CommentRow]) -> list[Comment]:
+    authors = users.load(connection, {row.author for row in rows if row.author})
+    return [row.shown(users.as_author(authors[row.author]) if row.author else None) for row in rows]
+
+
+def _log(
+    transaction: Transaction,
+    kind: EventType,
+    row: CommentRow,
+    shown: object,
+    gate: Gate,
+    mark: RequestMark | None,
+    told: bool = True,
+) -> Event:
+    """A change that nobody may be told of is logged for caches alone."""
+    kind, sources = (kind, row.sources()) if told else ("item.changed", [])
+    return transaction.log(kind, sources, msgspec.json.encode(shown), gate=gate, item=row.id, mark=mark)

@@ -1,0 +1,81 @@
+"""What a node's caches hold: how each kind of entry is loaded, and about how many bytes it takes."""
+
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection
+
+from ..content import comment_rows, communities, graph, listings, post_rows, users
+from ..content.listings import TOP, Newest
+from ..content.visibility import Viewer, load_viewers
+from ..protocol.discussion import Comment, Community
+from ..protocol.models import Author, Post
+
+# The first five pages of a source.
+_TOP_LENGTH = 101
+
+
+class Home(NamedTuple):
+    viewer: Viewer
+    pulled: list[str]
+
+
+def load_posts(connection: Connection, ids: list[int]) -> dict[int, Post | Literal[False]]:
+    """False for one that does not exist. Authors are filled in when a post is shown."""
+    found = {row.id: row.shown(Author(row.author)) for row in post_rows.load(connection, ids)}
+    return {post: found.get(post, False) for post in ids}
+
+
+def load_authors(connection: Connection, ids: list[str]) -> dict[str, Author]:
+    return {user.id: users.as_author(user) for user in users.load(connection, ids).values()}
+
+
+def load_tops(connection: Connection, sources: list[str]) -> dict[str, Newest]:
+    return {
+        source: Newest.of(listings.of_source(connection, TOP, _TOP_LENGTH, source=source), _TOP_LENGTH)
+        for source in sources
+    }
+
+
+def load_comments(connection: Connection, ids: list[int]) -> dict[int, Comment | Literal[False]]:
+    rows = comment_rows.load(connection, ids)
+    found = {row.id: row.shown(Author(row.author) if row.author else None) for row in rows.values()}
+    return {comment: found.get(comment, False) for comment in ids}
+
+
+def load_latest_comments(connection: Connection, keys: list[tuple[str, int]]) -> dict[tuple[str, int], int]:
+    return {key: comment_rows.latest_by(connection, *key) for key in keys}
+
+
+def load_communities(connection: Connection, names: list[str]) -> dict[str, Community | Literal[False]]:
+    found = communities.load(connection, names)
+    return {name: found.get(name, False) for name in names}
+
+
+def load_page_viewers(connection: Connection, ids: list[str]) -> dict[str, Viewer]:
+    viewers = load_viewers(connection, ids)
+    return {user: viewers[user] for user in ids}
+
+
+def load_homes(connection: Connection, ids: list[str]) -> dict[str, Home]:
+    viewers = load_viewers(connection, ids, in_home=True)
+    return {user: Home(viewers[user], graph.pulled_sources(connection, user)) for user in ids}
+
+
+def size_of_comment(comment: Comment | Literal[False]) -> int:
+    return 800 + 2 * len(comment.body) + 80 * len(comment.path) if comment else 200
+
+
+def size_of_community(community: Community | Literal[False]) -> int:
+    return 1_000 + (2 * len(community.rules or "") if community else 0)
+
+
+def size_of_post(post: Post | Literal[False]) -> int:
+    return 1_000 + 2 * len(post.body) + len(post.data) + 500 * len(post.media) if post else 200
+
+
+def size_of_viewer(viewer: Viewer) -> int:
+    return 300 + 300 * len(viewer.hidden)
+
+
+def size_of_home(home: Home) -> int:
+    return size_of_viewer(home.viewer) + 80 * len(home.pulled)
