@@ -1,7 +1,7 @@
 # Each target sets up what it needs. PYTHON chooses the interpreter; ARGS goes to the demo, or to pytest.
 BIN := .venv/bin
 
-.PHONY: run cluster test bench autobahn lint pins
+.PHONY: run cluster test bench autobahn rolling-restart lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
@@ -24,6 +24,11 @@ test: .venv/installed-dev
 # Every WebSocket conformance case. `make test` only samples the bulk transfers.
 autobahn: .venv/installed-dev
 	AUTOBAHN=all $(BIN)/pytest --capture no tests/sessions/test_autobahn.py
+
+# Three nodes behind nginx restart in turn. `make test` does the same with few clients.
+rolling-restart: .venv/installed-dev
+	@sh scripts/test-programs.sh
+	ROLLING_CLIENTS=5000 $(BIN)/pytest --capture no tests/server/ops/test_rolling_restart.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -14,5 +14,7 @@ have git || set -- "$@" git
 have redis-server || set -- "$@" redis-server
 have openssl || set -- "$@" openssl
 have initdb /usr/lib/postgresql/*/bin/initdb || set -- "$@" postgresql
+have nginx /usr/sbin/nginx || set -- "$@" nginx
+have sqlite3 || set -- "$@" sqlite3
 have chromium chromium-browser || set -- "$@" chromium
 [ $# -eq 0 ] || sh "$(dirname "$0")/apt-install.sh" "$@"

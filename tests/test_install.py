@@ -63,7 +63,8 @@ def test_the_installed_demo_serves_the_page_and_its_modules(packaged, source, tm
     with Process(command, port, tmp_path / "log", cwd=tmp_path, env=variables):
         clients = source / "clients"
         served = {
-            path.relative_to(clients): path for path in [*clients.glob("js/*.js"), *clients.glob("web/*.*")]
+            path.relative_to(clients): path
+            for path in [*clients.glob("js/*.js"), *clients.glob("web/**/*.*")]
         }
         for name, path in {"": clients / "web" / "index.html", **served}.items():
             with urllib.request.urlopen(f"http://127.0.0.1:{port}/{name}", timeout=30) as response:

@@ -21,7 +21,8 @@ _HEADERS = {
 def add_routes(app: web.Application) -> None:
     """The paths mirror the folders, so the modules import each other alike on disk and over HTTP."""
     app.router.add_get("/", _file(_CLIENTS / "web" / "index.html"))
-    for path in *_CLIENTS.glob("js/*.js"), *_CLIENTS.glob("web/*.*"):
+    app.router.add_get("/ops", _file(_CLIENTS / "web" / "ops" / "index.html"))
+    for path in *_CLIENTS.glob("js/*.js"), *_CLIENTS.glob("web/**/*.*"):
         app.router.add_get(f"/{path.relative_to(_CLIENTS)}", _file(path))
 
 

@@ -1,13 +1,13 @@
 """The routes under /v1/ops/ and the `ops` channel."""
 
 import asyncio
+import itertools
 import re
 import socket
 
 import pytest
 from feedline.server.ops.meter import quantile
 from feedline.store import log
-from prometheus_client import REGISTRY, Gauge
 
 from ...support.nodes import NodeProcess
 from ...support.redis import Redis
@@ -139,10 +139,17 @@ async def test_the_threshold_moves_for_every_node(site, operator):
 
 
 @on_sqlite
-async def test_score_lag_comes_from_its_metric(site, operator, monkeypatch):
-    monkeypatch.setattr("feedline.server.ops.meter.REGISTRY", registry := type(REGISTRY)(auto_describe=True))
-    Gauge("feedline_score_lag_seconds", "", registry=registry).set(2.5)
-    await stats_where(operator, lambda stats: stats["figures"]["score_lag_seconds"] == 2.5)
+async def test_votes_and_page_reads_show_as_score_lag_and_cache_hits(site, operator):
+    ann, values = site.client("ann"), itertools.cycle([1, -1])
+    post = await ann.create_post("hello")
+
+    async def both_show():
+        await ann.request("PUT", f"/v1/votes/{post.id}", {"value": next(values)})
+        await ann.home()
+        figures = (await operator.request("GET", "/v1/ops/stats"))["figures"]
+        return 0 < (figures["score_lag_seconds"] or 0) < 20 and 0 < (figures["cache_hit_ratio"] or 0) <= 1
+
+    await until(both_show)
 
 
 def test_quantiles_are_read_from_buckets():

@@ -1,0 +1,38 @@
+"""The files in deploy/ name only what the product has."""
+
+import json
+import re
+
+import pytest
+from feedline.server.cli.serve import serve
+
+from ...support.nginx import DEPLOY
+from ...support.requests import send
+from ...test_layout import LAYERS
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_every_metric_in_the_dashboard_the_alerts_and_the_docs_exists(site):
+    exposed = (
+        await send(site.url, "GET", "/metrics", token=site.token("olga", scope="ops"))
+    ).content.decode()
+    known = {*re.findall(r"^# TYPE (\w+)", exposed, re.M), *re.findall(r"^\w+", exposed, re.M)}
+    known |= {f"{name}_count" for name in re.findall(r"^# TYPE (\w+) summary", exposed, re.M)}
+
+    panels = json.loads((DEPLOY / "monitoring" / "grafana.json").read_text())["panels"]
+    texts = [target["expr"] for panel in panels for target in panel["targets"]]
+    texts += [(DEPLOY / name).read_text() for name in ("monitoring/alerts.yml", "../docs/operations.md")]
+    for text in texts:
+        named = set(re.findall(r"feedline_\w+", text))
+        assert named and named <= known
+
+
+def test_every_variable_is_one_that_a_node_reads():
+    known = {"FEEDLINE_SECRET", *(flag.envvar for flag in serve.params)}
+    for name in "Dockerfile", "compose.yaml", "feedline.service":
+        named = set(re.findall(r"FEEDLINE_\w+", (DEPLOY / name).read_text()))
+        assert named and named <= known
+
+
+def test_the_image_is_given_every_folder():
+    assert set(LAYERS) <= set(re.findall(r"^!(.+)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.M))
