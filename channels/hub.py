@@ -6,12 +6,12 @@ import itertools
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Protocol
 
 from prometheus_client import Counter, Histogram
 
-from ..protocol.names import HOME, is_follower_source
+from ..protocol.names import HOME, WATCHED, is_follower_source
 from ..protocol.position import Position
 from .batch import Batch, Batches
 from .routing import Delivery
@@ -29,6 +29,7 @@ LATENCY = Histogram(
 # Between slices of a round the loop takes requests, whose events make up the next round.
 _SLICE_SECONDS = 0.003
 _MEMBERS_BETWEEN_LOOKS = 64
+_COUNTED = tuple(f"{kind}:" for kind in (*WATCHED, "watchers"))
 
 
 class Member(Protocol):
@@ -36,6 +37,9 @@ class Member(Protocol):
 
     def flush(self) -> None:
         """Sends `due` and clears it, or keeps it to send after catching up."""
+
+    def show(self, state: Batch) -> None:
+        """Sends it if it can, unless that very batch was the last that it showed."""
 
 
 class Hub:
@@ -49,24 +53,37 @@ class Hub:
         self._members: dict[str, set[Member]] = {}
         self._waiters: list[tuple[int, int, asyncio.Future[None]]] = []
         self._tie_breaker = itertools.count()
+        self._stirred: set[str] = set()
         self._heat = defaultdict[str, int](int)
 
     def join(self, member: Member, routes: Iterable[str]) -> None:
         """The member gets every event on these routes after `position`."""
         for route in routes:
             self._members.setdefault(route, set()).add(member)
+            if route.startswith(_COUNTED):
+                self._stirred.add(route)
 
     def leave(self, member: Member, routes: Iterable[str]) -> None:
         member.due = None
         for route in routes:
             members = self._members[route]
             members.discard(member)
+            if route.startswith(_COUNTED):
+                self._stirred.add(route)
             if not members:
                 del self._members[route]
                 self._on_emptied(route)
 
     def listens_on(self, route: str) -> bool:
         return route in self._members
+
+    def members_of(self, route: str) -> Collection[Member]:
+        return self._members.get(route, ())
+
+    def take_stirred(self) -> set[str]:
+        """The routes to do with watchers that someone has joined or left since the last call."""
+        stirred, self._stirred = self._stirred, set()
+        return stirred
 
     def audiences(self) -> list[tuple[str, int]]:
         return [(route, len(members)) for route, members in self._members.items()]

@@ -43,7 +43,7 @@ class Wish(NamedTuple):
 
 
 def is_personal(channel: Channel) -> bool:
-    return channel.kind not in ("app", "all", "ops")
+    return channel.subject.kind not in ("app", "all", "ops")
 
 
 def shared_view(channel: Channel) -> View:
@@ -52,7 +52,7 @@ def shared_view(channel: Channel) -> View:
 
 def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Refusal]:
     def keys(*kinds: str) -> set[str]:
-        return {wish.channel.key for wish in wishes if wish.channel.kind in kinds}
+        return {subject.key for wish in wishes if (subject := wish.channel.subject).kind in kinds}
 
     posts = items.locate(connection, keys("thread", "counts"))
     places = communities.load(connection, keys("community", "comments"))
@@ -92,6 +92,10 @@ def _view(
     elif kind in ("community", "comments"):
         if refusal := communities.refusal_at(key, places.get(key), viewer):
             raise refusal
+    elif kind == "watchers":
+        thread = wish.channel.subject
+        watched = _watchable(connection, wish._replace(channel=thread), viewer, posts.get(thread.key))
+        routes = [f"watchers:{names.thread_source(watched)}"]
     else:
         post = _watchable(connection, wish, viewer, posts.get(key))
         routes = [names.counts_source(post)]

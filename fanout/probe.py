@@ -52,6 +52,9 @@ class Probe:
     def flush(self) -> None:
         self.due, self._seen_at, self._seen_by = None, time.monotonic(), self._tail.path
 
+    def show(self, state: Batch) -> None:
+        """Its route has no state."""
+
     async def run(self) -> None:
         """Any node's probe serves all, so the cluster sends about one in each period, however large it is."""
         await self._streams.listen(self._tail, [_ROUTE], None)

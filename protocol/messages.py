@@ -24,6 +24,7 @@ EventType = Literal[
     "message",
     "refresh",
     "counts",
+    "watchers",
     # The rest are never sent as they are.
     "relations.changed",
     "celebrity.changed",
@@ -88,8 +89,8 @@ def vote_reply(command_id: CommandId, vote: Vote) -> Message:
     return {"type": "reply", "id": command_id, "ok": True, "data": data}
 
 
-def counts(channel: str, data: Any) -> Message:
-    return {"type": "counts", "channel": channel, "data": data}
+def state(kind: Literal["counts", "watchers"], channel: str, data: Any) -> Message:
+    return {"type": kind, "channel": channel, "data": data}
 
 
 def refusal(command_id: CommandId, error: Refusal) -> Message:

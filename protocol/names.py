@@ -16,7 +16,9 @@ OPS = "ops"
 # The source of a change to what anyone at all may see.
 EVERYONE = "everyone"
 
-Kind = Literal["home", "all", "ops", "user", "community", "comments", "thread", "counts", "app"]
+Kind = Literal["home", "all", "ops", "user", "community", "comments", "thread", "counts", "app", "watchers"]
+# The kinds of channel whose watchers are counted.
+WATCHED = "thread", "app"
 
 _CHANNEL = re.compile(
     r"(home|all|ops)|(user|community|comments|thread|counts|app):"
@@ -29,13 +31,20 @@ class Channel(NamedTuple):
     kind: Kind
     key: str
 
+    @property
+    def subject(self) -> "Channel":
+        """The channel whose rules of access apply: its own, or the one whose watchers it counts."""
+        return self.parse(self.key) if self.kind == "watchers" else self
+
     @classmethod
     def parse(cls, name: str) -> Self:
+        if name.startswith(tuple(f"watchers:{kind}:" for kind in WATCHED)):
+            return cls(sys.intern(name), "watchers", cls.parse(key_of(name)).name)
         if not (match := _CHANNEL.fullmatch(name)):
             raise Refusal(
                 "invalid_channel",
                 f"{name[:60]!r} is not a channel: use home, all, user:ID, community:NAME, comments:NAME, "
-                f"thread:ID, counts:ID or app:NAME, "
+                f"thread:ID, counts:ID, app:NAME, watchers:thread:ID or watchers:app:NAME, "
                 f"with at most {limits.NAME_CHARS} characters after the colon",
             )
         return cls(sys.intern(name), cast(Kind, sys.intern(match[1] or match[2])), sys.intern(match[3] or ""))

@@ -30,7 +30,6 @@ from ..store.redis.client import Command, Redis, RedisDown, RedisRefused
 from ..store.transaction import Transaction
 from .settings import Settings
 
-_PREFIX = "node:"
 _RENEW_SECONDS = 1
 _LEASE_SECONDS = 4
 _NO_REPORT = msgspec.Raw(b"{}")
@@ -106,7 +105,7 @@ class Membership:
             Transaction(connection, 0)
             for node, peer in read_members(connection).items():
                 if self._alone:
-                    leases.release(connection, _PREFIX + node)
+                    leases.release(connection, leases.NODE_PREFIX + node)
                 elif fault := _difference(self._me, peer, listeners, outage):
                     return fault
             self._renew(connection)
@@ -149,13 +148,17 @@ class Membership:
         """Hands the lanes over at once, where otherwise they would wait for the lease to run out."""
         with suppress(Unavailable, TimeoutError):
             async with asyncio.timeout(_RENEW_SECONDS):
-                await self._database.write(partial(leases.release, name=_PREFIX + self.id))
+                await self._database.write(partial(leases.release, name=leases.NODE_PREFIX + self.id))
                 if link:
                     await link.announce(None)
 
     def _renew(self, connection: Connection) -> dict[str, Member]:
         leases.hold(
-            connection, _PREFIX + self.id, self.id, _LEASE_SECONDS, msgspec.json.encode(self._me).decode()
+            connection,
+            leases.NODE_PREFIX + self.id,
+            self.id,
+            _LEASE_SECONDS,
+            msgspec.json.encode(self._me).decode(),
         )
         members = read_members(connection)
         self._seen = time.monotonic(), members
@@ -165,7 +168,7 @@ class Membership:
 def read_members(connection: Connection) -> dict[str, Member]:
     return {
         node: msgspec.json.decode(note, type=Member)
-        for node, note in leases.running(connection, _PREFIX).items()
+        for node, note in leases.running(connection, leases.NODE_PREFIX).items()
     }
 
 

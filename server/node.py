@@ -12,10 +12,12 @@ from ..channels.lanes import Lane, Lanes
 from ..channels.redis_link import RedisLink
 from ..channels.streams import Streams
 from ..channels.tail import Tail
+from ..channels.watchers import Watchers
 from ..fanout.counts import keep_counted
 from ..fanout.probe import Probe
 from ..fanout.relay import Relay
 from ..fanout.timelines import Timelines
+from ..fanout.webhooks import Webhook
 from ..feeds.cursors import Cursors
 from ..feeds.home import CachedHomes
 from ..feeds.memory import Memory
@@ -23,6 +25,7 @@ from ..feeds.pages import Pages
 from ..feeds.people import People
 from ..feeds.threads import Threads
 from ..protocol.position import Position
+from ..sessions.access.origins import Origins
 from ..sessions.access.tokens import Tokens
 from ..sessions.registry import Registry
 from ..sessions.session import Host
@@ -64,6 +67,7 @@ async def open_node(
     settings: Settings, *, clock: Callable[[], float] = time.time, more_secrets: Sequence[str] = ()
 ) -> AsyncGenerator[Services]:
     secret = data_dir.secret_of(settings)
+    purge_hook = Webhook(settings.purge_url, settings.webhook_secret) if settings.purge_url else None
     redis = Redis(RedisUrl.parse(settings.redis)) if settings.redis else None
 
     # Calls upward, from parts that are made before those whom they call.
@@ -152,10 +156,11 @@ async def open_node(
             background.start("membership", partial(membership.run, link, hold))
             background.start("the page cache", memory.keep_current)
             background.start("counting", partial(keep_counted, database, writer, clock))
+            background.start("counting watchers", Watchers(database, shared.hub, membership.id).run)
             background.start("heartbeats", registry.keep_time)
             background.start("the probe", probe.run)
             console.start(background)
-            for job in jobs_of(database, settings, clock) if settings.role != "sessions" else ():
+            for job in jobs_of(database, settings, clock, purge_hook) if settings.role != "sessions" else ():
                 background.start(job.name, partial(keep_schedule, database, job))
             yield Services(
                 settings,
@@ -163,6 +168,7 @@ async def open_node(
                 database,
                 writer,
                 tokens,
+                Origins(settings.allow_origin, settings.public_url),
                 pages,
                 threads,
                 People(database, cursors),

@@ -20,7 +20,10 @@ class Settings:
     metrics_token: str | None = None
     secret: str | None = None
     public: bool = False
+    allow_origin: tuple[str, ...] = ()
     edge_seconds: int = 10
+    purge_url: str | None = None
+    webhook_secret: str | None = None
     public_url: str | None = None
     # None leaves the value that the database holds.
     celebrity_threshold: int | None = None

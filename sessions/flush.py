@@ -34,10 +34,16 @@ def _encoded(event: Event, shape: Shape) -> list[bytes]:
 def _messages(event: Event, shape: Shape) -> list[Message]:
     channel, format = shape
     if event.type == "counts":
-        return [messages.counts(channel, each) for each in orjson.loads(event.data)]
+        return [messages.state("counts", channel, each) for each in orjson.loads(event.data)]
+    if event.type == "watchers":
+        return [messages.state("watchers", channel, orjson.loads(event.data))]
     if event.type in ("relations.changed", "refresh"):
-        # Counts have no pages to fetch again.
-        return [] if channel.startswith("counts:") else [messages.refresh(channel, event.position)]
+        # These have no pages to fetch again.
+        return (
+            []
+            if channel.startswith(("counts:", "watchers:"))
+            else [messages.refresh(channel, event.position)]
+        )
     if event.type == "celebrity.changed":
         return []
     return [messages.event(event.type, channel, event.position, format.codec.embed(event.data))]

@@ -41,10 +41,10 @@ class Registry:
         return AlreadyAnswered()
 
     async def open_event_stream(
-        self, request: web.Request, caller: Caller, channel: str, since: str | None
+        self, request: web.Request, caller: Caller, channel: str, since: str | None, headers: dict[str, str]
     ) -> web.StreamResponse:
         admission = await admit(self._host.streams, caller, [channel], since)
-        session = self._open(request, "200 OK", sse.HEADERS, sse.EventStream())
+        session = self._open(request, "200 OK", sse.HEADERS | headers, sse.EventStream())
         session.sign_in(caller)
         session.subscribe(None, caller, admission)
         return AlreadyAnswered()

@@ -56,6 +56,7 @@ class Subscription:
         "_link",
         "_plain",
         "_shape",
+        "_shown",
         "_streams",
         "_user",
         "_view",
@@ -80,6 +81,7 @@ class Subscription:
         self._behind: _Behind | None = _Behind(position, position)
         # Live, with nobody hidden: a batch can be sent as it is.
         self._plain = False
+        self._shown: Batch | None = None
 
     @property
     def live(self) -> bool:
@@ -111,6 +113,11 @@ class Subscription:
         elif self._view:
             self.due = None
             self._send(batch, self._view)
+
+    def show(self, state: Batch) -> None:
+        if state is not self._shown and self.live and self.due is None and not self._link.paused:
+            self._shown = state
+            self._link.write(frame_of(state, self._shape))
 
     def end(self) -> None:
         self.ended = True
@@ -149,7 +156,7 @@ class Subscription:
         )
         behind.counts_due = not complete
         if found and not self.ended:
-            self._link.send(*(messages.counts(self.channel.name, asdict(each)) for each in found))
+            self._link.send(*(messages.state("counts", self.channel.name, asdict(each)) for each in found))
 
     async def _replay(self, behind: _Behind, view: View) -> None:
         chunk = await self._streams.replay(

@@ -5,6 +5,9 @@ from sqlalchemy import Connection, delete, select
 from .dialects import Now, upsert
 from .tables import leases
 
+# Each running node holds the lease named so and then its id.
+NODE_PREFIX = "node:"
+
 
 def hold(connection: Connection, name: str, holder: str, seconds: float, note: str = "") -> bool:
     """Takes or renews a lease, unless another holder's is still running."""

@@ -88,6 +88,22 @@ leases = Table(
     Column("note", Text, nullable=False),
 )
 
+watchers = Table(
+    "watchers",
+    metadata,
+    Column("channel", Key, primary_key=True),
+    Column("node", Key, primary_key=True),
+    Column("subscriptions", Int64, nullable=False),
+)
+
+log_readers = Table(
+    "log_readers",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("seq", Int64, nullable=False),
+    Column("tag", Int64, nullable=False),
+)
+
 # A row appears at the first write about a user; until then the user has a blank profile.
 users = Table(
     "users",

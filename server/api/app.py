@@ -13,6 +13,7 @@ from . import (
     channels,
     comments,
     communities,
+    cors,
     health,
     metrics,
     openapi,
@@ -43,7 +44,7 @@ ROUTES = [
 
 
 def make_app(node: Services) -> web.Application:
-    middlewares = [metrics.count_requests, _errors_as_json]
+    middlewares = [metrics.count_requests, cors.middleware(node.origins), _errors_as_json]
     app = web.Application(
         client_max_size=limits.REQUEST_BYTES, middlewares=middlewares, handler_args=PARSER_OPTIONS
     )

@@ -21,7 +21,7 @@ def shared_response(call: Call, body: bytes, *, is_page: bool) -> web.Response:
     headers = {
         "ETag": f'W/"{etag}"',
         "Cache-Control": edge if call.caller.user is None else "private, no-cache",
-        "Vary": "Authorization",
+        "Vary": "Authorization, Origin" if call.node.settings.allow_origin else "Authorization",
     }
     if any(held.value in (etag, "*") for held in call.request.if_none_match or ()):
         return web.Response(status=304, headers=headers)

@@ -17,6 +17,7 @@ from ...protocol import limits
 from ...protocol.errors import Refusal
 from ...protocol.models import Status
 from ...sessions.access.caller import Caller
+from ...sessions.access.origins import Origins
 from ...sessions.access.tokens import Tokens
 from ...sessions.registry import Registry
 from ...store.database import Database
@@ -35,6 +36,7 @@ class Services:
     database: Database
     writer: Writer
     tokens: Tokens
+    origins: Origins
     pages: Pages
     threads: Threads
     people: People

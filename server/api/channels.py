@@ -42,4 +42,5 @@ async def open_socket(call: Call) -> web.StreamResponse:
 async def open_event_stream(call: Call, query: StreamQuery) -> web.StreamResponse:
     """One channel as Server-Sent Events, from `Last-Event-ID`, or else `since`, or else now."""
     since = call.request.headers.get("Last-Event-ID") or query.since
-    return await call.node.registry.open_event_stream(call.request, call.caller, query.channel, since)
+    cors = call.node.origins.headers_for(call.request.headers)
+    return await call.node.registry.open_event_stream(call.request, call.caller, query.channel, since, cors)

@@ -26,7 +26,7 @@ async def list_comments(call: Call, id: Reference, query: TreePaging) -> Page[Co
     return await call.node.threads.page(call.caller.viewer, id, query)
 
 
-@routes("GET", "/v1/comments/{id}", "read", shared=True)
+@routes("GET", "/v1/comments/{id}", "read")
 async def read_comment(call: Call, id: Reference) -> Comment:
     """Reads a comment."""
     return await call.node.threads.comment(call.caller.viewer, id)

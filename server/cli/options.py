@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from ...sessions.access.origins import ANY, origin_of
 from ..settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -32,15 +34,33 @@ def _together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add
 
 
+def _has_origin(url: str) -> bool:
+    with suppress(ValueError):
+        return bool(origin_of(url))
+    return False
+
+
 def http_url(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
-    if url is not None and not url.startswith(("http://", "https://")):
-        raise click.BadParameter("it must begin with http:// or https://")
+    if url is not None and not (url.startswith(("http://", "https://")) and _has_origin(url)):
+        raise click.BadParameter("it must begin with http:// or https://, and name a host")
     return url
 
 
+def _origins(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return tuple(
+            each if each == ANY else origin_of(each) for each in " ".join(given).replace(",", " ").split()
+        )
+    except ValueError:
+        raise click.BadParameter("an origin looks like https://app.example.com, or is * for any") from None
+
+
 def settings_of(flags: dict[str, Any]) -> Settings:
-    # The secret has no flag, since other users of a machine can read a command line.
-    return Settings(**flags, secret=os.environ.get("FEEDLINE_SECRET") or None)
+    # Secrets have no flags, since other users of a machine can read a command line.
+    secret, webhook_secret = (
+        os.environ.get(f"FEEDLINE_{name}") or None for name in ("SECRET", "WEBHOOK_SECRET")
+    )
+    return Settings(**flags, secret=secret, webhook_secret=webhook_secret)
 
 
 store_flags = _together(
@@ -97,6 +117,19 @@ node_flags = _together(
         "How long a CDN may keep a page for the signed-out.",
         type=click.IntRange(0, 86_400),
         metavar="N",
+    ),
+    _setting(
+        "--purge-url",
+        "A webhook that is told which pages a CDN should drop.",
+        metavar="URL",
+        callback=http_url,
+    ),
+    _setting(
+        "--allow-origin",
+        "Another site whose pages may call this server. Repeatable.",
+        metavar="ORIGIN",
+        multiple=True,
+        callback=_origins,
     ),
     threshold_flag,
     _setting("--retention-seconds", "How long a client can stay away and still resume.", type=SECONDS),

@@ -13,7 +13,7 @@ from . import activity, sign_in
 
 
 async def run(settings: Settings) -> None:
-    real = replace(settings, database=None, redis=None, role="all")
+    real = replace(settings, database=None, redis=None, purge_url=None, role="all")
     own = replace(real, data_dir=real.data_dir / "demo", secret=None)
 
     with bind(own.host, own.port) as listener:

@@ -82,6 +82,7 @@ class Caller(NamedTuple):
 
     def require_channel(self, channel: Channel) -> None:
         self.require("read")
+        channel = channel.subject
         if channel.kind == "home":
             self.require_user()
         elif channel.kind == "all":

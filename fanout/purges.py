@@ -1,0 +1,123 @@
+"""Tells a CDN which pages show something that has since been edited or taken away.
+
+What is new needs no purge: it appears when a page's `s-maxage` runs out, and on the stream at once.
+"""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import quote
+
+import orjson
+from prometheus_client import Counter
+from sqlalchemy import Connection, bindparam, select
+
+from ..content import items
+from ..protocol.names import EVERYONE, key_of
+from ..protocol.position import Position
+from ..store import log, readers
+from ..store.database import Database
+from ..store.log import Event, Scan
+from ..store.tables import events, head
+from .webhooks import Webhook, WebhookFailed
+
+logger = logging.getLogger(__name__)
+
+CALLS = Counter("feedline_purge_calls", "Calls to the purge webhook.", ["result"])
+
+_NAME = "purges"
+_KINDS = (
+    "post.updated",
+    "post.deleted",
+    "comment.updated",
+    "comment.deleted",
+    "community.changed",
+    "relations.changed",
+)
+_seq, _start = events.c.seq, bindparam("start", type_=events.c.seq.type)
+_ends = (_seq == _start) | (_seq == select(head.c.seq).scalar_subquery())
+_CHANGES = Scan(select(_seq).where(_seq >= _start, _ends | events.c.type.in_(_KINDS)), 200, 2 << 20)
+
+
+class _Purge(NamedTuple):
+    # Each with any query string.
+    paths: list[str]
+    everything: bool
+    through: Position
+    more: bool
+
+
+class Purges:
+    def __init__(self, database: Database, webhook: Webhook) -> None:
+        self._database = database
+        self._webhook = webhook
+        self._failing = False
+
+    async def send_due(self) -> None:
+        """The position moves on only after the receiver has answered, so a failure is tried again."""
+        more = True
+        while more:
+            after = await self._database.read(readers.position_of, _NAME)
+            paths, everything, through, more = await self._database.read(_due, after)
+            if (paths or everything) and not await self._send(
+                {"paths": paths, "everything": everything}, after
+            ):
+                return
+            if through != after:
+                await self._database.write(partial(readers.advance, name=_NAME, position=through))
+
+    async def _send(self, data: dict[str, object], after: Position | None) -> bool:
+        message_id = hashlib.sha256(orjson.dumps([str(after), data])).hexdigest()[:32]
+        try:
+            await self._webhook.send(message_id, "pages.purge", data)
+        except WebhookFailed as error:
+            if not self._failing:
+                logger.warning("the purge webhook failed, and is tried until it works: %s", error)
+            self._failing = True
+        else:
+            self._failing = False
+        CALLS.labels("failed" if self._failing else "done").inc()
+        return not self._failing
+
+
+def _due(connection: Connection, after: Position | None) -> _Purge:
+    chunk = after and log.following(after, _CHANGES(connection, start=after.seq))
+    if after is None or chunk is None:
+        # If the position has gone, nobody knows what changed in between.
+        return _Purge([], after is not None, log.read_head(connection), False)
+    changes = [event for event in chunk.events if event.type in _KINDS]
+    everything = any(EVERYONE in event.sources for event in changes)
+    return _Purge(
+        _paths(connection, changes),
+        everything,
+        chunk.events[-1].position if chunk.events else after,
+        chunk.cut,
+    )
+
+
+def _paths(connection: Connection, changes: Sequence[Event]) -> list[str]:
+    threads = {
+        int(key_of(source)) for event in changes for source in event.sources if source.startswith("thread:")
+    }
+    foreign_ids = {post.id: post.foreign_id for post in items.load(connection, threads).values()}
+    foreign_ids |= {e.item: orjson.loads(e.data)["foreign_id"] for e in changes if e.type == "post.deleted"}
+
+    paths: set[str] = set()
+    for event in changes:
+        for source in event.sources:
+            kind, key = source.partition(":")[0], quote(key_of(source), safe="")
+            if event.type == "community.changed":
+                paths |= {"/v1/communities", f"/v1/communities/{key}"}
+            elif kind == "user":
+                paths.add(f"/v1/users/{key}/posts")
+            elif kind in ("community", "comments"):
+                paths.add(f"/v1/communities/{key}/{'posts' if kind == 'community' else 'comments'}")
+                if event.type == "post.deleted":
+                    paths.add(f"/v1/communities/{key}/comments")
+            elif kind == "thread":
+                foreign_id = foreign_ids.get(int(key))
+                for name in [key, items.FOREIGN_PREFIX + quote(foreign_id, safe="")] if foreign_id else [key]:
+                    paths |= {f"/v1/posts/{name}", f"/v1/posts/{name}/comments"}
+    return sorted(paths)
