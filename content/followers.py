@@ -10,7 +10,8 @@ from ..store.database import Database
 from ..store.dialects import among
 from ..store.tables import relations
 
-_PAGE_ROWS = 5_000
+# At the default threshold, one author's followers take one query.
+_PAGE_ROWS = 10_000
 
 # The source followed, since when, by whom, until when, and the follower's bucket.
 Row = tuple[str, int, str, int, int]
