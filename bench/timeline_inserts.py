@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 
 from feedline.channels.lanes import Lanes
 from feedline.content import follow_import, posts
+from feedline.content.items import Actor, Origin
 from feedline.fanout.relay import Relay
 from feedline.fanout.timelines import LENGTH, Timelines
 from feedline.protocol.models import NewPost
@@ -67,7 +68,8 @@ class Feedline:
 
     async def post(self, authors):
         creations = [
-            posts.Creation.checked(posts.Actor(author), NewPost(body="Hello"), None, 0) for author in authors
+            posts.Creation.checked(Actor(author), NewPost(body="Hello"), Origin(None, None, None))
+            for author in authors
         ]
         for event in await asyncio.gather(*(self.writer.submit(posts.create, each) for each in creations)):
             self.posted[event.author].append(event.item)

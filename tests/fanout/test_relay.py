@@ -48,9 +48,9 @@ async def test_redis_lists_the_channels_of_followers_and_celebrities_while_they_
     assert inside.channels() == set()
 
     ann, fan = await at_home(site, "ann"), await at_home(site, "fan")
-    await until(lambda: inside.channels() == {"follower:ann", "follower:fan", "user:star"})
+    await until(lambda: inside.channels() == {"follower:ann", "follower:fan", "user:star", "everyone"})
     await ann.drop()
-    await until(lambda: inside.channels() == {"follower:fan", "user:star"})
+    await until(lambda: inside.channels() == {"follower:fan", "user:star", "everyone"})
     await fan.command("unsubscribe", channel="home")
     await until(lambda: inside.channels() == set())
 
