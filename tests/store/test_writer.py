@@ -2,6 +2,7 @@ import asyncio
 import time
 
 from feedline.content import posts
+from feedline.content.items import Actor, Origin
 from feedline.protocol.errors import Refusal
 from feedline.protocol.models import NewPost
 from feedline.store import log, tables
@@ -64,9 +65,7 @@ async def test_positions_are_dense_across_writers(database, writer, place):
 
 
 async def create(writer, count, created_at=None):
-    creation = posts.Creation.checked(posts.Actor("ann"), NewPost(body="x"), None, 0)._replace(
-        created_at=created_at
-    )
+    creation = posts.Creation.checked(Actor("ann"), NewPost(body="x"), Origin(created_at=created_at))
     events = await asyncio.gather(*(writer.submit(posts.create, creation) for _ in range(count)))
     return [int(event.data.split(b'"')[3]) for event in events]
 

@@ -12,8 +12,8 @@ from ...support.requests import send
 BODY_ROUTES = [route for route in ROUTES if "body" in route.types]
 
 
-def target(route, value="x"):
-    return route.path.format(**dict.fromkeys(route.path_names, value))
+def target(route, value="ext:x"):
+    return route.path.format(**dict.fromkeys(route.path_names, value) | {"kind": "user"})
 
 
 async def check(site, cases):
@@ -124,10 +124,12 @@ async def test_wrong_fields(site):
 
 
 async def test_wrong_paths_and_queries(site):
+    await site.backend().request("PUT", "/v1/communities/ext:x", {})
+    await site.backend().create_post("kept", foreign_id="x")
     parts = [("a%00", "NUL"), ("%ff", "UTF-8"), ("%ED%A0%80", "UTF-8"), ("50%", "%25")]
     queries = [
         ("limit=0", "limit"),
-        ("limit=101", "limit"),
+        ("limit=501", "limit"),
         ("limit=", "limit"),
         ("limit=ten", "limit"),
         ("limit=" + "9" * 5_000, "limit"),
@@ -141,7 +143,7 @@ async def test_wrong_paths_and_queries(site):
         ("limit=1&limit=2", "once"),
     ]
     lists = [route for route in ROUTES if hasattr(route.types.get("query"), "limit")]
-    unknown_ids = ["1", "007", "-1", "9" * 19, "9" * 5_000, "ext:", "ext:none", "%D9%A1", "1%0A"]
+    unknown_ids = ["1", "007", "-1", "9" * 19, "9" * 255, "ext:", "ext:none", "%D9%A1", "1%0A"]
     await check(
         site,
         [
@@ -152,11 +154,25 @@ async def test_wrong_paths_and_queries(site):
         ]
         + [(("GET", f"{target(r)}?{query}", None, {}), 400, cause) for r in lists for query, cause in queries]
         + [
-            ((method, f"/v1/posts/{id}", b"{}", {}), 404, "no post")
+            (("GET", f"{target(route)}?limit=101", None, {}), 400, "limit")
+            for route in lists
+            if route.path != "/v1/posts/{id}/comments"
+        ]
+        + [
+            ((method, f"/v1/{kind}s/{id}", b'{"body": "x"}', {}), 404, f"no {kind}")
+            for kind in ("post", "comment")
             for method in ("GET", "PATCH", "DELETE")
             for id in unknown_ids
         ]
         + [
+            (("GET", "/v1/posts/" + "9" * 5_000, None, {}), 400, "259"),
+            (("GET", "/v1/posts/ext:x/comments?depth=0", None, {}), 400, "depth"),
+            (("GET", "/v1/posts/ext:x/comments?depth=51", None, {}), 400, "depth"),
+            (("GET", "/v1/posts/ext:x/comments?sort=hot", None, {}), 400, "sort"),
+            (("GET", "/v1/communities/ext:x/posts?sort=top&period=year", None, {}), 400, "period"),
+            (("GET", "/v1/follows/planet/x", None, {}), 400, "kind"),
+            (("GET", "/v1/votes", None, {}), 400, "ids"),
+            (("GET", "/v1/votes?ids=" + "1," * 501, None, {}), 400, "500"),
             (("GET", "/v1/users/" + "x" * 256, None, {}), 400, "255"),
             (("GET", "/v1/home?sort=best", None, {}), 400, "sort"),
             (("GET", "/v1/nothing", None, {}), 404, "no route"),

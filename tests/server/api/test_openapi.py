@@ -6,6 +6,13 @@ from ...support.requests import send
 
 pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 
+# By operation, for those that need a body other than a text.
+BODIES = {
+    "vote": '{"value": 1}',
+    "moderate_post": '{"status": "live"}',
+    "moderate_comment": '{"status": "live"}',
+}
+
 
 async def test_the_description_is_whole(site):
     answer = await send(site.url, "GET", "/openapi.json")
@@ -26,14 +33,18 @@ async def test_every_route_answers_as_described(site):
     description = (await send(site.url, "GET", "/openapi.json")).json
     token, tried = site.token("ann", scope="backend"), set()
     await site.backend("ann").create_post("x", foreign_id="x")
+    await site.backend("ann").request("POST", "/v1/posts/ext:x/comments", {"body": "x", "foreign_id": "c"})
 
     for method in "put", "post", "patch", "get", "delete":
-        for path, methods in description["paths"].items():
+        # A comment goes before its post does.
+        for path, methods in list(description["paths"].items())[:: -1 if method == "delete" else 1]:
             if method not in methods or path.startswith(("/v1/stream", "/v1/events", "/v1/ops/")):
                 continue
             # A block would hide the others' user.
-            target = re.sub(r"{\w+}", "foe" if "blocks" in path else "ext:x", path)
-            body = '{"body": "y"}' if method in ("post", "patch") else None
+            name = "foe" if "blocks" in path else "ext:c" if path.startswith("/v1/comments") else "ext:x"
+            target = re.sub(r"{\w+}", name, path.replace("{kind}", "user")) + "?ids=1"
+            text = '{"body": "y"}' if method in ("post", "patch") else None
+            body = BODIES.get(methods[method]["operationId"], text)
             answer = await send(site.url, method.upper(), target, body, token)
 
             described = methods[method]["responses"][str(answer.status)]
