@@ -68,8 +68,7 @@ class Feedline:
 
     async def post(self, authors):
         creations = [
-            posts.Creation.checked(Actor(author), NewPost(body="Hello"), Origin(None, None, None))
-            for author in authors
+            posts.Creation.checked(Actor(author), NewPost(body="Hello"), Origin()) for author in authors
         ]
         for event in await asyncio.gather(*(self.writer.submit(posts.create, each) for each in creations)):
             self.posted[event.author].append(event.item)
