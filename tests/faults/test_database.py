@@ -7,7 +7,7 @@ import time
 import pytest
 from feedline.store.postgres import Postgres
 
-from ..support.requests import send
+from ..support.requests import refusal, send
 from .proxy import Proxy
 from .rig import until
 
@@ -109,3 +109,18 @@ async def test_a_slow_statement_or_a_busy_node_is_no_outage(postgres, stack):
         return connection.exec_driver_sql("SELECT 'done' FROM pg_sleep(3.5)").scalar()
 
     assert await database.read(work) == "done"
+
+
+@pytest.mark.parametrize("deployment", ["postgres"])
+async def test_a_post_made_after_a_block_that_the_node_never_read_is_not_served(site, postgres):
+    ann, bob = site.client("ann"), site.client("bob")
+    await ann.post((await bob.create_post("before")).id)
+    await bob.block("ann")
+    hidden = await bob.create_post("after")
+    # As a request that began just before the block would have.
+    await site.nodes[0].pages._memory.posts.get(int(hidden.id))
+    postgres.stop()
+    try:
+        assert await refusal(ann.post(hidden.id)) == (503, "unavailable")
+    finally:
+        postgres.start()
