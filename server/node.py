@@ -42,7 +42,7 @@ from .background import Background
 from .jobs import jobs_of
 from .membership import Membership
 from .ops.console import Console
-from .ops.gate import Gate
+from .ops.intake import Intake
 from .scheduler import keep_schedule
 from .settings import Settings
 
@@ -135,15 +135,17 @@ async def open_node(
         writer = Writer(database, clock, on_own_commit)
         streams = Streams(database, shared, homes, link)
         tokens = Tokens([secret, *more_secrets], public=settings.public)
-        gate = Gate(settings)
+        intake = Intake(settings)
         registry = Registry(
-            Host(streams, writer, tokens, settings.heartbeat_seconds, settings.patience_seconds), gate.admit
+            Host(streams, writer, tokens, settings.heartbeat_seconds, settings.patience_seconds), intake.admit
         )
         cursors = Cursors(await database.read(stored.cursor_key), clock)
         pages = Pages(database, memory, cursors, cached_homes, clock)
         threads = Threads(database, memory, cursors, clock)
         probe = Probe(writer, streams, settings.probe_seconds)
-        console = Console(settings, database, membership, registry, gate, [tail.hub for tail in tails], probe)
+        console = Console(
+            settings, database, membership, registry, intake, [tail.hub for tail in tails], probe
+        )
 
         background = Background()
         try:

@@ -18,7 +18,7 @@ from . import logs
 from .api.app import make_app
 from .node import open_node
 from .ops.drain import Drain
-from .ops.gate import open_file_limit
+from .ops.intake import open_file_limit
 from .settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -22,7 +22,7 @@ async def is_ready(call: Call) -> Health:
     reason to take one out."""
     if call.node.settings.role == "background":
         raise Refusal("unavailable", "this node does background work only")
-    if call.node.console.gate.draining:
+    if call.node.console.intake.draining:
         raise Refusal("unavailable", "this node is draining")
     return Health()
 

@@ -17,7 +17,7 @@ from ...protocol.claims import Ability
 from ...protocol.errors import Refusal
 from ...protocol.models import Name
 from ...sessions.access.caller import SIGNED_OUT, Caller
-from ..ops.gate import TurnedAway
+from ..ops.intake import TurnedAway
 from .caching import shared_response
 from .call import Call, Encoded, Services
 from .reading import body_of, check_target, content_of, convert, query_of

@@ -27,8 +27,8 @@ from ..background import Background
 from ..membership import Member, Membership, read_members
 from ..settings import Settings
 from .drain import Drain
-from .gate import Gate, open_file_limit
 from .inspection import Inspector, Question, TakeSurvey, merge_connections, merge_surveys
+from .intake import Intake, open_file_limit
 from .meter import Meter, Reading, figures_of
 from .models import Connections, Figures, Node, State, Stats, Survey
 from .noticeboard import Noticeboard
@@ -62,12 +62,12 @@ class Console:
         database: Database,
         membership: Membership,
         registry: Registry,
-        gate: Gate,
+        intake: Intake,
         hubs: Sequence[Hub],
         probe: Probe,
     ) -> None:
-        self.gate = gate
-        self.drain = Drain(registry, gate, settings)
+        self.intake = intake
+        self.drain = Drain(registry, intake, settings)
         self.history: deque[Figures] = deque(maxlen=_HISTORY_TICKS)
         self._settings = settings
         self._database = database
@@ -78,13 +78,13 @@ class Console:
         self._server = settings.supervisor or membership.id
         self._started_at = time.monotonic()
         self._threshold: int | None = None
-        self._meter = Meter(gate, hubs)
+        self._meter = Meter(intake, hubs)
         self._inspector = Inspector(membership.id, registry, hubs, self._meter)
         self._board = Noticeboard(database, membership.id, self._server, self._inspector.answer, self.drain)
 
     def start(self, background: Background) -> None:
         self._membership.report = lambda: msgspec.json.encode(self._report())
-        background.start("watching the event loop", self.gate.watch_loop)
+        background.start("watching the event loop", self.intake.watch_loop)
         background.start("the noticeboard", self._board.run)
         background.start("the figures", self._keep_figures)
         background.start("the survey", self._keep_surveying)
@@ -123,7 +123,7 @@ class Console:
     def _report(self) -> Report:
         return Report(
             self._server,
-            self.gate.state,
+            self.intake.state,
             self._probe.path if self._probe.is_fresh else None,
             self._membership.lanes_held,
             round(time.monotonic() - self._started_at),

@@ -9,7 +9,7 @@ from prometheus_client import Gauge
 from ...protocol.errors import CloseCode
 from ...sessions.registry import Registry
 from ..settings import Settings
-from .gate import Gate
+from .intake import Intake
 
 logger = logging.getLogger(__name__)
 
@@ -23,9 +23,9 @@ _FAREWELL_SECONDS = 1
 
 
 class Drain:
-    def __init__(self, registry: Registry, gate: Gate, settings: Settings) -> None:
+    def __init__(self, registry: Registry, intake: Intake, settings: Settings) -> None:
         self._registry = registry
-        self._gate = gate
+        self._intake = intake
         self._settings = settings
         self._closing: asyncio.Task[None] | None = None
         self._for_good = False
@@ -49,7 +49,7 @@ class Drain:
             self._set(draining=False)
 
     def _set(self, *, draining: bool) -> None:
-        self._gate.draining = draining
+        self._intake.draining = draining
         DRAINING.set(draining)
 
     async def _close_all(self) -> None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from prometheus_client import REGISTRY, Gauge
 
 from ...channels.hub import LATENCY_BOUNDS, Hub
-from .gate import Gate, open_file_limit
+from .intake import Intake, open_file_limit
 from .models import Figures
 
 Key = TypeVar("Key")
@@ -64,15 +64,15 @@ class _Tick(NamedTuple):
 
 
 class Meter:
-    def __init__(self, gate: Gate, hubs: Sequence[Hub]) -> None:
+    def __init__(self, intake: Intake, hubs: Sequence[Hub]) -> None:
         self.reading = Reading()
-        self._gate = gate
+        self._intake = intake
         self._hubs = hubs
         self._ticks = deque([self._take()], maxlen=_WINDOW_TICKS + 1)
 
     def _take(self) -> _Tick:
         heat = [hub.take_heat() for hub in self._hubs]
-        return _Tick(time.monotonic(), _samples(), self._gate.take_worst_lag_seconds(), heat)
+        return _Tick(time.monotonic(), _samples(), self._intake.take_worst_lag_seconds(), heat)
 
     @property
     def _window_seconds(self) -> float:

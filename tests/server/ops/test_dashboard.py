@@ -88,7 +88,7 @@ async def test_every_control_works_and_names_stay_text(page, site):
     await page.get_by_role("button", name="Drain").click()
     await app.until_connection("Polling")
     await page.get_by_role("button", name="Resume").click()
-    await until(lambda: not site.nodes[0].console.gate.draining)
+    await until(lambda: not site.nodes[0].console.intake.draining)
     await page.reload()
     await app.until_connection("Live")
     await page.get_by_role("button", name="Sign out").click()

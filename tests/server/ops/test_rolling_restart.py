@@ -1,14 +1,13 @@
 """A deploy that nobody notices. `make rolling-restart` runs this with 5,000 clients."""
 
 import asyncio
-import itertools
 import os
 import resource
 import signal
 import time
 
 import pytest
-from feedline.clients import FeedlineError
+from feedline.clients import Client, FeedlineError
 
 from ...support.nginx import Nginx
 from ...support.nodes import NodeProcess
@@ -21,23 +20,28 @@ POSTS_A_SECOND = min(20, 10_000 / CLIENTS)
 
 
 class Author:
-    def __init__(self, client):
+    """Posts from a thread, to keep its pace while this process is busy being the readers."""
+
+    def __init__(self, url, token):
         self.acknowledged, self.retries, self.stopped = [], 0, False
-        self._client = client
+        self.posting = asyncio.create_task(asyncio.to_thread(asyncio.run, self._keep_posting(url, token)))
 
-    async def keep_posting(self):
-        for number in itertools.count():
-            if self.stopped:
-                return
-            await asyncio.gather(self._post(str(number)), asyncio.sleep(1 / POSTS_A_SECOND))
+    def stop(self):
+        self.stopped = True
 
-    async def _post(self, body):
+    async def _keep_posting(self, url, token):
+        async with Client(url, token) as client:
+            while not self.stopped:
+                body = str(len(self.acknowledged))
+                await asyncio.gather(self._post(client, body), asyncio.sleep(1 / POSTS_A_SECOND))
+
+    async def _post(self, client, body):
         """A request can meet a connection just as it closes, and nginx never sends a POST twice."""
         try:
-            post = await self._client.create_post(body, idempotency_key=body)
+            post = await client.create_post(body, idempotency_key=body)
         except FeedlineError:
             self.retries += 1
-            post = await self._client.create_post(body, idempotency_key=body)
+            post = await client.create_post(body, idempotency_key=body)
         self.acknowledged.append(post.id)
 
 
@@ -75,9 +79,8 @@ async def test_three_nodes_restart_in_turn_behind_nginx(backing_flags, tmp_path,
     readers = []
     for start in range(0, CLIENTS, 100):
         readers += await asyncio.gather(*(join(site, n, stack) for n in range(start, CLIENTS)[:100]))
-    author, operator = Author(site.client("ann")), site.client("olga", scope="ops")
-    posting = asyncio.create_task(author.keep_posting())
-    stack.callback(posting.cancel)
+    author, operator = Author(nginx.url, site.token("ann")), site.client("olga", scope="ops")
+    stack.callback(author.stop)
 
     began = time.monotonic()
     for node in nodes:
@@ -85,10 +88,13 @@ async def test_three_nodes_restart_in_turn_behind_nginx(backing_flags, tmp_path,
         assert await asyncio.to_thread(node.stop, signal.SIGTERM) == 0
         await asyncio.to_thread(node.start)
         assert len(author.acknowledged) > before
-    author.stopped = True
-    await posting
+    author.stop()
+    seconds = time.monotonic() - began
+    await author.posting
 
-    await until(lambda: all(author.acknowledged[-1:] == reader.received[-1:] for reader in readers), 60)
+    await until(
+        lambda: all(author.acknowledged[-1:] == reader.received[-1:] for reader in readers), 30 + CLIENTS / 20
+    )
     assert [reader.received for reader in readers if reader.received != author.acknowledged] == []
     stats = await stats_where(operator, lambda s: s["connections"] == CLIENTS and len(s["nodes"]) == 3)
     moved = [line["connections"] for node in nodes for line in log_of(node) if line["message"] == "draining"]
@@ -101,6 +107,6 @@ async def test_three_nodes_restart_in_turn_behind_nginx(backing_flags, tmp_path,
     await stream.take("home", 1)
     print(
         f"\n{CLIENTS} clients each got all {len(author.acknowledged)} posts, once and in order, over "
-        f"{time.monotonic() - began:.0f} s. Sockets drained: {moved}. Posts sent again: {author.retries}. "
+        f"{seconds:.0f} s. Sockets drained: {moved}. Posts sent again: {author.retries}. "
         f"Sockets at the end: {[node['connections'] for node in stats['nodes']]}."
     )

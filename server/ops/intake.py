@@ -39,7 +39,7 @@ def open_file_limit() -> int:
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
-class Gate:
+class Intake:
     def __init__(self, settings: Settings) -> None:
         self.draining = False
         self._settings = settings
