@@ -16,6 +16,9 @@ bench: .venv/installed
 	$(BIN)/python bench/timeline_inserts.py
 	$(BIN)/python bench/celebrity_post.py
 	$(BIN)/python bench/fanout_backlog.py
+	$(BIN)/python bench/votes.py
+	$(BIN)/python bench/threads.py
+	$(BIN)/python bench/push.py
 
 test: .venv/installed-dev
 	@sh scripts/test-programs.sh

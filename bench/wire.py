@@ -1,0 +1,124 @@
+"""A bare WebSocket client. A library's would cost more than the server under test does."""
+
+import json
+import os
+import resource
+import select
+import socket
+import struct
+import zlib
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
+
+
+@contextmanager
+def on_server_core():
+    """Processes started inside share one core. Afterwards this one has the other to itself."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    os.sched_setaffinity(0, {SERVER_CORE})
+    yield
+    os.sched_setaffinity(0, {LOAD_CORE})
+
+
+def frame(payload, opcode=1):
+    """Masked with zeros, which leaves the payload as it is."""
+    size = len(payload)
+    length = bytes([0x80 | size]) if size < 126 else struct.pack("!BH", 0xFE, size)
+    return bytes([0x80 | opcode]) + length + bytes(4) + payload
+
+
+def command(op, **fields):
+    return frame(json.dumps({"op": op, **fields}).encode())
+
+
+def http_request(method, path, token, body):
+    head = f"{method} {path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {token}\r\n"
+    return f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+
+
+def dial(url, number=0):
+    """From one of many loopback addresses, as real clients come from many hosts."""
+    source = f"127.1.{number // 250 % 250}.{number % 250 + 1}", 0
+    connection = socket.create_connection(("127.0.0.1", urlsplit(url).port), 30, source)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    return connection
+
+
+class Wire:
+    """Offers deflate, as browsers do. With a token it says hello, and subscribes to any channel."""
+
+    def __init__(self, url, number, token=None, channel=None):
+        self.socket = dial(url, number)
+        self.socket.sendall(
+            b"GET /v1/stream HTTP/1.1\r\nHost: bench\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+            b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
+            b"Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n\r\n"
+        )
+        answer = b""
+        while b"\r\n\r\n" not in answer:
+            answer += self._receive()
+        if not answer.startswith(b"HTTP/1.1 101"):
+            raise SystemExit(f"the handshake was refused: {answer[:200]}")
+        self._unread = answer.partition(b"\r\n\r\n")[2]
+        self.bytes_read = 0
+        if token:
+            self._ask(command("hello", token=token))
+        if token and channel:
+            self._ask(command("subscribe", channel=channel))
+        self.socket.setblocking(False)
+
+    def _ask(self, request):
+        self.socket.sendall(request)
+        while not (replies := self.read()):
+            pass
+        if b'"ok":true' not in replies[0]:
+            raise SystemExit(f"a command was refused: {replies[0]}")
+
+    def _receive(self):
+        if data := self.socket.recv(1 << 18):
+            return data
+        raise SystemExit("the server closed a socket")
+
+    def read(self):
+        """The messages that one read completes. Neither server under test fragments them."""
+        data = self._receive()
+        self.bytes_read += len(data)
+        data, at, messages = self._unread + data, 0, []
+        while at + 2 <= len(data):
+            size, start = data[at + 1], at + 2
+            if size >= 126:
+                start += 2 if size == 126 else 8
+                size = int.from_bytes(data[at + 2 : start])
+            if start + size > len(data):
+                break
+            payload = data[start : start + size]
+            if data[at] & 0x40:
+                payload = zlib.decompressobj(-15).decompress(payload + b"\0\0\xff\xff")
+            if not data[at] & 0x08:
+                messages.append(payload)
+            at = start + size
+        self._unread = data[at:]
+        return messages
+
+
+class Poller(dict):
+    """Sockets, each with whatever its owner wants back when it can be read."""
+
+    def __init__(self):
+        self._epoll = select.epoll()
+        self._sockets = []
+
+    def add(self, connection, value):
+        self[connection.fileno()] = value
+        self._epoll.register(connection, select.EPOLLIN)
+        self._sockets.append(connection)
+
+    def ready(self, seconds=0.001):
+        return [self[descriptor] for descriptor, _ in self._epoll.poll(seconds, 64)]
+
+    def close(self):
+        for closable in *self._sockets, self._epoll:
+            closable.close()
