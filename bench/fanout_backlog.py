@@ -30,9 +30,7 @@ async def compare(servers, stack):
     readers = [await client(None, node) for node in range(2)]
 
     def home(person):
-        reader = readers[hash(person) % 2]
-        reader.acting_as = person
-        return reader.home()
+        return readers[hash(person) % 2].as_user(person).home()
 
     await for_each(home, FOLLOWERS)
     crowd, watchers = Audience(), {"home": Audience(), "user:small": Audience()}

@@ -132,7 +132,7 @@ async def exercise(urls, secret, readers, authors, posts_each):
         print(f"{len(author_of):,} posts, {deliveries:,} deliveries in {time.monotonic() - began:.1f} s")
 
         async def scroll(user):
-            return [post.id async for post in clients[user].all_of_home()]
+            return [post.id async for post in clients[user].home()]
 
         began = time.monotonic()
         pages = await for_each(scroll, readers)

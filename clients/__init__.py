@@ -1,8 +1,49 @@
 """What users import or open: the Python client here, the browser client in js/, the web app in web/."""
 
+from ..protocol.discussion import Comment, CommentTree, Community
+from ..protocol.models import Page, Post, User
+from .blocking import BlockingClient
 from .client import Client
 from .errors import FeedlineError
+from .events import (
+    CommentCreated,
+    CommentDeleted,
+    CommentUpdated,
+    CountsChanged,
+    Event,
+    Message,
+    PostCreated,
+    PostDeleted,
+    PostUpdated,
+    Refresh,
+    Reset,
+    UserUpdated,
+)
 from .signing import sign_token
-from .subscription import Event, Subscription
+from .subscription import Subscription
 
-__all__ = ["Client", "Event", "FeedlineError", "Subscription", "sign_token"]
+__all__ = [
+    "BlockingClient",
+    "Client",
+    "Comment",
+    "CommentCreated",
+    "CommentDeleted",
+    "CommentTree",
+    "CommentUpdated",
+    "Community",
+    "CountsChanged",
+    "Event",
+    "FeedlineError",
+    "Message",
+    "Page",
+    "Post",
+    "PostCreated",
+    "PostDeleted",
+    "PostUpdated",
+    "Refresh",
+    "Reset",
+    "Subscription",
+    "User",
+    "UserUpdated",
+    "sign_token",
+]

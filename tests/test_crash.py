@@ -68,4 +68,4 @@ async def test_clients_resume_after_a_kill_and_nothing_acknowledged_is_lost(tmp_
     assert sorted(home) == sorted(acknowledged)
     assert everything == home
     assert profile == [body for body in home if body.startswith(("bob", "sentinel"))]
-    assert [post.body async for post in ann.all_of_home(limit=100)] == home[::-1]
+    assert [post.body async for post in ann.home(limit=100)] == home[::-1]

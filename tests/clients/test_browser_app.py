@@ -111,7 +111,7 @@ async def test_scrolling_back_reaches_the_first_post_while_new_ones_arrive(site,
     assert (await being_read.bounding_box())["y"] == pytest.approx(place["y"], abs=2)
 
     await app.scroll_to_the_end()
-    assert await app.bodies() == [post.body async for post in alice.all_of_home()]
+    assert await app.bodies() == [post.body async for post in alice.home()]
     assert len(await app.bodies()) == 100
 
 

@@ -143,7 +143,7 @@ async def test_backdated_posts_take_the_place_that_pages_give_them(site, page):
     await shows(page, ["newest", "between", "same millisecond", "noon"])
     await page.evaluate("Promise.all([timeline.loadMore(), timeline.loadMore()])")
     await post("before them all", hours=-4)
-    await shows(page, [post.body async for post in backend.all_of_home()])
+    await shows(page, [post.body async for post in backend.home()])
 
 
 async def test_changes_that_overtake_an_older_page_are_applied_to_it(site, page):

@@ -47,7 +47,7 @@ async def test_a_user_id_is_any_text(site):
         assert await fan.user(user) == User(user, user, followers=1, following=1)
         assert (await fan.posts_by(user)).items == posts[-1:]
 
-    assert [post async for post in fan.all_of_home()] == posts[::-1]
+    assert [post async for post in fan.home()] == posts[::-1]
     for rest in "/followers", "/following":
         assert await listed(fan, user_path("fan", rest), limit=3) == ODD_IDS[::-1]
     await asyncio.gather(*map(fan.block, ODD_IDS))

@@ -174,7 +174,7 @@ async def test_a_change_of_standing_in_mid_page_hides_nothing(start_site, look_i
 
     # The timeline is rebuilt after a promotion, or was read before a demotion.
     stopped, go = pause_once(monkeypatch, Timelines, "read", after=change == "demotion")
-    page = asyncio.create_task(ann.home())
+    page = asyncio.ensure_future(ann.home())
     await stopped.wait()
     if change == "promotion":
         await fan.follow("star")

@@ -168,7 +168,7 @@ class Rig:
         newest_first = {event["data"]["body"]: Position.parse(event["position"]) for event in events[::-1]}
         for reader, node in itertools.product(READERS, self.nodes):
             client = self.site.client(reader, url=node.url)
-            assert [post.body async for post in client.all_of_home(limit=100)] == list(newest_first)
+            assert [post.body async for post in client.home(limit=100)] == list(newest_first)
         for acknowledged, page in self._pages:
             # A page holds all that came before its position, and may hold some of what came after.
             shown, position = [post.body for post in page.items], Position.parse(page.position)

@@ -50,7 +50,7 @@ async def test_a_clock_that_steps_back_keeps_the_order(start_site):
         now += step
         posts.insert(0, await site.client("ann").create_post("x"))
 
-    assert [post async for post in ann.all_of_home(limit=2)] == posts
+    assert [post async for post in ann.home(limit=2)] == posts
     assert sorted({post.created_at for post in posts}, reverse=True) == [post.created_at for post in posts]
 
 

@@ -48,7 +48,7 @@ async def test_a_restart_neither_repeats_nor_restores_the_history(tmp_path, stac
     otter = await stack.enter_async_context(Client(demo.url, await sample_token(demo.url, "otter")))
 
     async def history():
-        return [post.id async for post in otter.all_of_home(limit=100) if post.foreign_id]
+        return [post.id async for post in otter.home(limit=100) if post.foreign_id]
 
     deleted, *kept = await history()
     assert len(kept) == activity.HISTORY_POSTS - 1

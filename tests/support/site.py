@@ -45,7 +45,9 @@ class Site:
         return sign_token(SECRET, user, **claims)
 
     def client(self, user=None, *, url=None, acting_as=None, **claims):
-        client = Client(url or self.url, user and self.token(user, **claims), acting_as=acting_as)
+        """It makes one patient try at each request, so that a test sees just what the server did."""
+        token = user and self.token(user, **claims)
+        client = Client(url or self.url, token, acting_as=acting_as, timeout_seconds=300, retry_seconds=0)
         self._stack.push_async_callback(client.close)
         return client
 
