@@ -150,7 +150,7 @@ class Rig:
             await self._verify_stream(listener, channel)
         await self._verify_pages(self.listeners[0].on("home"))
         for node in self.nodes:
-            assert "Traceback" not in node.output() and " ERROR " not in node.output()
+            assert "Traceback" not in node.output() and '"level": "error"' not in node.output()
 
     async def _verify_stream(self, listener, channel):
         senders = CHANNELS[channel]

@@ -52,7 +52,7 @@ const PLANS = [
   {
     title: "Relay lag, in events",
     unit: count,
-    top: 10,
+    top: 20,
     lines: only("relay_lag_events"),
     blank: "Nothing is relayed without Redis",
   },
