@@ -1,7 +1,8 @@
 """Timeline inserts for authors of 5,000 followers: the relay, beside pipelined ZADD and trim from redis-py.
 
-Both write to full timelines. The relay also reads the log and the followers from PostgreSQL, and looks for
-listeners; the baseline is handed its keys. An author has one post in a round, so no two share an insert.
+All write to full timelines. The baseline is handed its keys, and so is "The insert", which is the relay's own
+sending: it appends, trims and looks for listeners. "The relay" is the whole path, which first reads the log
+and the followers from PostgreSQL. An author has one post in a round, so no two share an insert.
 """
 
 import asyncio
@@ -12,9 +13,12 @@ import time
 from collections import Counter, defaultdict
 
 from feedline.channels.lanes import Lanes
+from feedline.channels.routing import to_followers
 from feedline.content import follow_import, posts
+from feedline.content.followers import Share
 from feedline.content.items import Actor, Origin
 from feedline.fanout.relay import Relay
+from feedline.fanout.shipment import Shipment
 from feedline.fanout.timelines import LENGTH, Timelines
 from feedline.protocol.models import NewPost
 from feedline.server.background import Background
@@ -84,6 +88,24 @@ class Feedline:
                 await asyncio.sleep(0.01)
         await background.stop()
 
+    async def routed(self, authors):
+        """Posts, and does the relay's reading. What it returns does the rest."""
+        after = await self.database.read(log.read_head)
+        await self.post(authors)
+        events, _ = await self.database.read(log.read_after, after)
+        share = Share(Settings.lanes, list(range(Settings.lanes)))
+        deliveries = [delivery async for delivery in to_followers(self.database, events, share)]
+
+        async def insert():
+            shipment = Shipment(self.link, self.lanes, self.lanes.followers, after)
+            for delivery in deliveries:
+                await shipment.add(delivery)
+            through = events[-1].position
+            if set((await shipment.finish(through)).values()) != {str(through).encode()}:
+                sys.exit("FAILED: Redis did not take a batch")
+
+        return insert()
+
     async def read(self):
         return dict(zip(PEOPLE, await asyncio.gather(*map(self.timelines.read, PEOPLE)), strict=True))
 
@@ -125,24 +147,27 @@ async def compare(servers, stack):
     # As in a running node.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
-    ours, theirs = Meter(servers), Meter(servers)
+    ours, alone, theirs = Meter(servers), Meter(servers), Meter(servers)
     for _ in range(ROUNDS):
         await feedline.post(AUTHORS)
         await ours.measure(feedline.relay_all(), len(AUTHORS) * FOLLOWERS)
+        await alone.measure(await feedline.routed(AUTHORS), len(AUTHORS) * FOLLOWERS)
         ids = [feedline.posted[author][-1] for author in AUTHORS[:BASELINE_POSTS_A_ROUND]]
         await theirs.measure(sorted_sets(plain, keys, ids), len(ids) * FOLLOWERS)
 
     timelines = list(plain.scan_iter("feedline:*:follower:*", 10_000))
-    fast = ours.report("The relay", bytes_an_entry(plain, timelines))
     slow = theirs.report("ZADD and trim", bytes_an_entry(plain, keys))
-    print(f"The relay is {slow[0] / fast[0]:.1f}x as fast, and {slow[1] / fast[1]:.1f}x by CPU time")
+    for name, meter in ("The insert", alone), ("The relay", ours):
+        fast = meter.report(name, bytes_an_entry(plain, timelines))
+        print(f"{'':14}{slow[0] / fast[0]:.1f}x as fast, and {slow[1] / fast[1]:.1f}x by CPU time")
 
     for person, timeline in (await feedline.read()).items():
         due = sorted(post for author in following[person] for post in feedline.posted[author])
         # Without `through`, it was rebuilt from SQL just now.
         if not timeline.through or timeline.newest.ids[-LENGTH:] != due[-LENGTH:]:
             sys.exit(f"FAILED: the timeline of {person} is wrong")
-    print(f"OK: after {ours.inserts:,} inserts, each of {len(PEOPLE):,} timelines holds its newest {LENGTH}")
+    inserts = ours.inserts + alone.inserts
+    print(f"OK: after {inserts:,} inserts, each of {len(PEOPLE):,} timelines holds its newest {LENGTH}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
+from itertools import takewhile
 from typing import Any
 
 from ..protocol import messages
@@ -17,31 +17,31 @@ _MAX_WAITING = 500
 
 
 class Ballots:
+    __slots__ = ("_link", "_waiting")
+
     def __init__(self, link: Link[Any]) -> None:
         self._link = link
-        self._waiting: deque[tuple[CommandId, asyncio.Future[Vote]]] = deque()
-        self._answering = asyncio.create_task(self._answer(), name="answer votes")
-
-    @property
-    def done(self) -> bool:
-        return self._answering.done()
+        # Not a deque, which would cost an idle socket 600 bytes for having voted once.
+        self._waiting: list[tuple[CommandId, asyncio.Future[Vote]]] = []
 
     async def add(self, command_id: CommandId, vote: asyncio.Future[Vote]) -> None:
         self._waiting.append((command_id, vote))
-        if len(self._waiting) >= _MAX_WAITING:
+        if len(self._waiting) == 1:
+            vote.add_done_callback(self._answer)
+        elif len(self._waiting) >= _MAX_WAITING:
             await self.answered()
 
     async def answered(self) -> None:
-        await self._answering
+        while self._waiting:
+            await asyncio.wait([self._waiting[-1][1]])
 
-    async def _answer(self) -> None:
-        waiting = self._waiting
-        while waiting:
-            await asyncio.wait([waiting[0][1]])
-            replies: list[Message] = []
-            while waiting and waiting[0][1].done():
-                replies.append(_reply(*waiting.popleft()))
-            self._link.send(*replies)
+    def _answer(self, _: object) -> None:
+        """Votes are committed in order, so those that are done come first."""
+        replies = [_reply(*each) for each in takewhile(lambda each: each[1].done(), self._waiting)]
+        del self._waiting[: len(replies)]
+        self._link.send(*replies)
+        if self._waiting:
+            self._waiting[0][1].add_done_callback(self._answer)
 
 
 def _reply(command_id: CommandId, vote: asyncio.Future[Vote]) -> Message:

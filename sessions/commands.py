@@ -82,8 +82,7 @@ async def _vote(session: Session, command: CastVote) -> None:
     caller = _caller(session)
     caller.require("vote")
     vote = session.host.writer.submit(votes.cast, votes.Ballot(caller.actor(), command.target, command.value))
-    if session.ballots is None or session.ballots.done:
-        session.ballots = Ballots(session.link)
+    session.ballots = session.ballots or Ballots(session.link)
     await session.ballots.add(command.id, vote)
 
 
@@ -91,7 +90,6 @@ async def _votes_answered(session: Session) -> None:
     """Keeps replies in the order of their commands."""
     if session.ballots:
         await session.ballots.answered()
-        session.ballots = None
 
 
 def _unsubscribe(session: Session, command: Unsubscribe) -> None:

@@ -15,4 +15,4 @@ def test_a_small_run_fills_every_timeline():
     folder = Path(__file__).parents[1] / "bench"
     result = subprocess.run([sys.executable, "-c", SMALL_RUN], cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "OK: after 400 inserts" in result.stdout
+    assert "OK: after 800 inserts" in result.stdout
