@@ -1,0 +1,102 @@
+"""Requests made up from /openapi.json must bring no 500, and no answer that it does not describe.
+
+SCHEMATHESIS=long runs far more cases, and sequences of calls too. SCHEMATHESIS_SEED chooses other cases.
+"""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from asyncio.subprocess import PIPE, STDOUT
+from urllib.parse import urlsplit
+
+import pytest
+
+from ...support.requests import send
+
+LONG = os.environ.get("SCHEMATHESIS") == "long"
+EFFORT = (
+    ["--phases", "coverage,fuzzing,stateful", "-n", "40"] if LONG else ["--phases", "fuzzing", "-n", "12"]
+)
+
+# Where made-up values would nearly all end in 404 or 400, most are replaced by real ones.
+REAL_VALUES = [
+    ("^/v1/(posts|votes)/", "path.id", "posts"),
+    ("^/v1/comments/", "path.id", "comments"),
+    ("^/v1/users/", "path.id", "users"),
+    ("^/v1/(communities|follows)/", "path.name", "communities"),
+]
+
+
+async def seed(site):
+    """Enough of each that the deletions leave some."""
+    ann, bob = site.client("ann"), site.client("bob")
+    await site.backend().put_community("club")
+    await ann.follow("bob")
+    await site.client("backend").follow("club")
+    await site.client("backend").follow("club", kind="community")
+    host, *posts = await asyncio.gather(*(ann.create_post("x", community="club") for _ in range(200)))
+    top = await bob.create_comment(host.id, "x")
+    comments = await asyncio.gather(*(ann.create_comment(host.id, "x", parent_id=top.id) for _ in range(200)))
+    await asyncio.gather(*(bob.create_comment(post.id, "x") for post in posts))
+    return {
+        "posts": [post.id for post in posts],
+        "comments": [comment.id for comment in comments],
+        "users": ["ann", "bob"],
+        "communities": ["club"],
+    }
+
+
+def configuration(real):
+    lines = [f"dictionaries.{name}.values = {json.dumps(values)}" for name, values in real.items()]
+    for paths, parameter, name in REAL_VALUES:
+        lines += [
+            "[[operations]]",
+            f"include-path-regex = '{paths}'",
+            f"parameters.'{parameter}' = {{ dictionary = '{name}', probability = 0.9 }}",
+        ]
+    return "\n".join(lines)
+
+
+@pytest.mark.timeout(1800 if LONG else 300)
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_no_500_and_no_mismatch(site, tmp_path):
+    (tmp_path / "schemathesis.toml").write_text(configuration(await seed(site)))
+    token = site.token("backend", scope="backend ops")
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/openapi.json", *EFFORT),
+        *("--header", f"Authorization: Bearer {token}", "--seed", os.environ.get("SCHEMATHESIS_SEED", "1")),
+        # Its answer never ends.
+        *("--exclude-path", "/v1/events"),
+        # A schema cannot say that a cursor must be one that the server gave out, or that a post needs text.
+        *("--checks", "all", "--exclude-checks", "positive_data_acceptance"),
+        *("--suppress-health-check", "all", "--generation-database", "none", "--no-shrink", "--no-color"),
+        *("--max-redirects", "0", "--report-har-path", "traffic.har"),
+        cwd=tmp_path,
+        stdout=PIPE,
+        stderr=STDOUT,
+    )
+    try:
+        output = (await process.communicate())[0].decode()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    print(output)
+    assert process.returncode == 0
+
+    served = {
+        (entry["request"]["method"].lower(), urlsplit(entry["request"]["url"]).path)
+        for entry in json.loads((tmp_path / "traffic.har").read_bytes())["log"]["entries"]
+        if 200 <= entry["response"]["status"] < 300
+    }
+    always_refused = {
+        f"{method.upper()} {path}"
+        for path, methods in (await send(site.url, "GET", "/openapi.json")).json["paths"].items()
+        for method in methods
+        if not any(
+            used == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", path), target)
+            for used, target in served
+        )
+    }
+    assert always_refused == {"GET /v1/events", "GET /v1/stream"}
