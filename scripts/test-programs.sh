@@ -11,6 +11,7 @@ have() {
 
 set --
 have git || set -- "$@" git
+have curl || set -- "$@" curl
 have redis-server || set -- "$@" redis-server
 have openssl || set -- "$@" openssl
 have initdb /usr/lib/postgresql/*/bin/initdb || set -- "$@" postgresql
