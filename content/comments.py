@@ -86,7 +86,7 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD, [asdict(row) for row in added])
-        counts.note(transaction, (change for row in added for change in _changes(row, 1)))
+        counts.note(transaction, (change for row in added for change in count_changes(row, 1)))
         for (place, row), comment in zip(rows.items(), _show(connection, added), strict=True):
             post = targets[creations[place].post].gate
             gate = post._replace(author=row.author, host=post.author)
@@ -167,8 +167,8 @@ def _move(transaction: Transaction, item: Item, status: str) -> CommentRow:
     step = (status == "live") - (item.status == "live")
     told = bool(step) and item.post_status == "live"
     if step:
-        counts.note(transaction, _changes(row, step))
-    relisted = _relist(connection, row)
+        counts.note(transaction, count_changes(row, step))
+    relisted = relist(connection, row)
 
     if step > 0:
         _log(transaction, "comment.created", row, _show(connection, [row])[0], item.gate, None, told)
@@ -182,7 +182,7 @@ def _move(transaction: Transaction, item: Item, status: str) -> CommentRow:
     return row
 
 
-def _relist(connection: Connection, row: CommentRow | None) -> list[int]:
+def relist(connection: Connection, row: CommentRow | None) -> list[int]:
     """Works up from a comment whose status has changed, and returns those whose node came or went."""
     changed: list[int] = []
     while row:
@@ -197,7 +197,7 @@ def _relist(connection: Connection, row: CommentRow | None) -> list[int]:
     return changed
 
 
-def _changes(row: CommentRow, step: int) -> list[counts.Change]:
+def count_changes(row: CommentRow, step: int) -> list[counts.Change]:
     """A post counts all its live comments, and a comment its own live replies."""
     return [counts.Change(row.post, item, comments=step) for item in (row.post, row.parent) if item]
 

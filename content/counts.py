@@ -38,6 +38,9 @@ _TAKE = (
     .where(count_changes.c.post.in_(_some_posts))
     .returning(*(count_changes.c[name] for name in Change._fields))
 )
+_TAKE_OF = (
+    delete(count_changes).where(among("posts", count_changes.c.post)).returning(*_TAKE.exported_columns)
+)
 _OLDEST = select(func.min(count_changes.c.created_at))
 _PAST = "post", "item", "seq", "ups", "downs", "created_at"
 _SET_RANKS = update(post_sources).where(
@@ -105,9 +108,21 @@ def oldest_change(connection: Connection) -> int | None:
 
 def add_up(transaction: Transaction) -> None:
     """Takes noted changes and updates their items in one transaction, so a crash loses and repeats none."""
+    _apply(transaction, _summed(transaction.connection.execute(_TAKE).all()))
+
+
+def add_unannounced(transaction: Transaction, changes: Iterable[Sequence[int]]) -> None:
+    """Updates the items at once, and tells nobody. The caller logs the next event, which is their version."""
+    if summed := _summed(changes):
+        # That version must include the votes that are waiting, too.
+        waiting = transaction.connection.execute(_TAKE_OF, {"posts": list({each.post for each in summed})})
+        _apply(transaction, _summed(waiting.all()))
+        _apply(transaction, summed, announce=False)
+
+
+def _apply(transaction: Transaction, changes: list[Change], *, announce: bool = True) -> None:
     connection = transaction.connection
-    changes = _summed(connection.execute(_TAKE).all())
-    threads = items.load(connection, {change.post for change in changes})
+    threads = items.load(connection, {change.post for change in changes if announce})
     ids = {"ids": [change.item for change in changes]}
     before = {row.id: row for query in (_OF_POSTS, _OF_COMMENTS) for row in connection.execute(query, ids)}
 
@@ -132,7 +147,8 @@ def add_up(transaction: Transaction) -> None:
             )
             if change.ups or change.downs:
                 past.append((post, change.item, version, old.ups, old.downs, transaction.now()))
-        _announce(transaction, threads[post], is_post, shown)
+        if announce:
+            _announce(transaction, threads[post], is_post, shown)
 
     for statement, rows in (_SET_POST, updated[True]), (_SET_COMMENT, updated[False]):
         if rows:

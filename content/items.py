@@ -168,6 +168,9 @@ def resent(connection: Connection, actor: Actor, what: str, foreign_id: str | No
         raise Refusal(
             "conflict", f"the foreign_id {foreign_id!r} is not a {what}'s: posts and comments share them"
         )
+    # An imported blank keeps its foreign id, so that a second import knows it.
+    if item.status == "deleted":
+        raise Refusal("conflict", f"the foreign_id {foreign_id!r} belongs to a deleted {what}")
     if item.gate.author != actor.user and not actor.moderator:
         raise Refusal("conflict", f"the foreign_id {foreign_id!r} belongs to another author's {what}")
     return item

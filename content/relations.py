@@ -32,11 +32,19 @@ class Terms(NamedTuple):
     created_at: int
 
 
+class Past(NamedTuple):
+    """When an imported relation began. `since` is negative: before the log, and in the source's order."""
+
+    since: int
+    created_at: int
+
+
 class Change(NamedTuple):
     relation: Relation
     holds: bool = True
     # None keeps what was there.
     notify: Notify | None = None
+    past: Past | None = None
 
 
 class Outcome(NamedTuple):
@@ -77,7 +85,7 @@ def change(transaction: Transaction, changes: list[Change]) -> list[Outcome | Re
         connection, {key_of(r.source) for r in involved if not is_user_source(r.source)}
     )
     outcomes = [_play(after, change, places, transaction) for change in changes]
-    _store(transaction, before, after)
+    _store(transaction, before, after, {each.relation: each.past.since for each in changes if each.past})
     return outcomes
 
 
@@ -103,7 +111,8 @@ def _play(
 
     for other in _bearing_on(relation):
         if other.kind == "member":
-            name, member = key_of(other.source), relation.kind == "member" or other in state
+            # A follow outlasts the membership that allowed it, so an imported one needs none.
+            name, member = key_of(other.source), relation.kind == "member" or other in state or change.past
             if refusal := communities.refusal_at(name, places.get(name), SEES_ALL if member else SEES_PUBLIC):
                 return refusal
         elif other.kind == "block" and other in state:
@@ -112,12 +121,17 @@ def _play(
             state.pop(other, None)
 
     old = state.get(relation)
-    terms = old or Terms("none", transaction.now())
+    terms = old or Terms("none", change.past.created_at if change.past else transaction.now())
     state[relation] = terms = Terms(change.notify or terms.notify, terms.created_at)
     return Outcome(terms, terms != old)
 
 
-def _store(transaction: Transaction, before: dict[Relation, Terms], after: dict[Relation, Terms]) -> None:
+def _store(
+    transaction: Transaction,
+    before: dict[Relation, Terms],
+    after: dict[Relation, Terms],
+    since: dict[Relation, int],
+) -> None:
     connection = transaction.connection
     begun = [relation for relation in after if relation not in before]
     ended = [relation for relation in before if relation not in after]
@@ -131,7 +145,7 @@ def _store(transaction: Transaction, before: dict[Relation, Terms], after: dict[
     if ended:
         connection.execute(_AMEND, [_key(relation) | {"until": seq} for relation in ended])
     if begun:
-        rows = [(r.owner, r.kind, r.source, seq, OPEN, bucket_of(r.owner), *after[r]) for r in begun]
+        rows = [(*r, since.get(r, seq), OPEN, bucket_of(r.owner), *after[r]) for r in begun]
         connection.execute(insert_rows(connection.dialect.name, relations, *_BEGUN), {"rows": rows})
 
     followers, following, readers = Counter[str](), Counter[str](), Counter[str]()

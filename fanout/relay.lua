@@ -1,7 +1,7 @@
 -- Sends part of a batch down one lane, and returns the position that the lane is then complete through.
 -- KEYS[1]: the lane's state. ARGV[1]: a Call of shipment.py, in msgpack.
 local state = KEYS[1]
-local prefix, after, parts, counter, earlier_calls, through, voids = unpack(cmsgpack.unpack(ARGV[1]))
+local prefix, after, parts, counter, earlier_calls, through, voids, generation = unpack(cmsgpack.unpack(ARGV[1]))
 
 -- A stale holder, or one whose work Redis has lost, changes nothing and learns where the lane stands.
 local standing = redis.call('HGET', state, 'through')
@@ -66,6 +66,7 @@ end
 
 -- In one step with the mark, so that no older post can be appended to a timeline rebuilt in between.
 for _, name in ipairs(voids) do redis.call('DEL', name) end
+if generation then redis.call('HSET', state, 'generation', generation) end
 if through ~= after then redis.call('HSET', state, 'through', through) end
 redis.call('SPUBLISH', prefix .. 'marks', after .. ' ' .. through)
 return through

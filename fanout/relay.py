@@ -50,7 +50,9 @@ _ends = (_seq == _start) | (_seq == _end) | (_seq == bindparam("ceiling"))
 _FOR_SOURCES = Scan(_in_range, 2_000, 2 << 20)
 # Few enough that marks keep coming, even if each event has thousands of followers.
 _FOR_FOLLOWERS = Scan(
-    _in_range.where(_ends | events.c.pushed | (events.c.type == "relations.changed")), 100, 2 << 20
+    _in_range.where(_ends | events.c.pushed | events.c.type.in_(["relations.changed", "bulk.changed"])),
+    100,
+    2 << 20,
 )
 
 
@@ -135,6 +137,8 @@ class Relay:
     async def _ship(self, lanes: list[Lane], after: Position, chunk: Chunk) -> Position:
         shipment = Shipment(self._redis, self._lanes, lanes, after)
         if self._for_followers:
+            if any(event.type == "bulk.changed" for event in chunk.events):
+                shipment.void_all_timelines()
             share = Share(len(self._lanes.followers), [lane.number for lane in lanes])
             async for delivery in to_followers(self._database, chunk.events, share):
                 await shipment.add(delivery)

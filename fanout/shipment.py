@@ -42,6 +42,8 @@ class Call(NamedTuple):
     # False until the last call, which marks.
     through: str | bool
     voids: list[str]
+    # The lane's new generation, or False to keep the one that it has.
+    generation: str | bool
 
 
 @dataclass
@@ -63,6 +65,11 @@ class Shipment:
         self._full: list[Command] = []
         self._sending: asyncio.Task[object] | None = None
         self._id = secrets.token_hex(8)
+        self._generation: str | bool = False
+
+    def void_all_timelines(self) -> None:
+        # Eight bytes, as every generation is.
+        self._generation = secrets.token_urlsafe(6)
 
     async def add(self, delivery: Delivery) -> None:
         """Its routes must share a lane. If that is another holder's, they are left to it."""
@@ -113,6 +120,7 @@ class Shipment:
             load.calls,
             bool(through) and str(through),
             voids,
+            self._generation,
         )
         if load.routes:
             SENT.inc(load.routes)

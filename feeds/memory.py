@@ -127,7 +127,7 @@ class Memory:
         self._unchecked -= checking
         if restored:
             self._on_restore()
-        if restored or len(changes) == _MAX_CHANGES:
+        if restored or len(changes) == _MAX_CHANGES or any(row[0] == "bulk.changed" for row in changes):
             for cache in vars(self).values():
                 if isinstance(cache, Cache):
                     cache.clear()

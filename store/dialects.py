@@ -1,6 +1,7 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -48,6 +49,37 @@ def insert_rows(dialect: str, table: Table, *names: str) -> postgresql.Insert | 
     )
     statement = (postgresql if dialect == "postgresql" else sqlite).insert(table)
     return statement.from_select(names, rows.columns(*columns))
+
+
+def insert_many(
+    connection: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> int:
+    """The quickest way in for many wide rows. Skips those whose key is taken, and counts the rest."""
+    if not rows:
+        return 0
+    insert = f"INSERT INTO {table.name} ({', '.join(names)})"
+    if connection.dialect.name == "sqlite":
+        values = f"VALUES ({', '.join('?' * len(names))})"
+        return connection.exec_driver_sql(f"{insert} {values} ON CONFLICT DO NOTHING", list(rows)).rowcount
+    types = {int: "bigint", str: "text", bool: "boolean"}
+    arrays = (f"${n}::{types[table.c[name].type.python_type]}[]" for n, name in enumerate(names, 1))
+    statement = f"{insert} SELECT * FROM unnest({', '.join(arrays)}) ON CONFLICT DO NOTHING"
+    return connection.exec_driver_sql(statement, tuple(zip(*rows, strict=True))).rowcount
+
+
+@contextmanager
+def snapshot(connection: Connection) -> Generator[None]:
+    """Inside, a reading connection sees one state of the database, for any time. No writer waits for it."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN")
+    else:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+    try:
+        yield
+    finally:
+        if not connection.invalidated:
+            connection.exec_driver_sql("ROLLBACK")
 
 
 def among(parameter: str, *columns: ColumnElement[Any]) -> ColumnElement[Any]:
