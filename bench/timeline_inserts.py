@@ -130,8 +130,11 @@ async def compare(servers, stack):
     stack.push_async_callback(link.close)
     feedline, plain = Feedline(database, link), stack.enter_context(servers.redis.client())
     following = {person: AUTHORS[number % 2 :: 2] for number, person in enumerate(PEOPLE)}
-    with follow_import.staged((person, each) for person in PEOPLE for each in following[person]) as batches:
-        await follow_import.load(feedline.writer, batches)
+    with follow_import.staged((person, each) for person in PEOPLE for each in following[person]) as (
+        _,
+        batches,
+    ):
+        await follow_import.load(feedline.writer, batches, lambda count: None)
     servers.postgres.sql("VACUUM ANALYZE")
     await feedline.relay_all()
     await feedline.read()

@@ -1,7 +1,7 @@
 """Loads many follows by the same rule as one, so it is safe beside a running server, and safe to repeat."""
 
 import sqlite3
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
@@ -26,15 +26,15 @@ class Summary:
 
 
 @contextmanager
-def staged(follows: Iterable[tuple[str, str]]) -> Generator[Iterator[list[Change]]]:
-    """Takes in all of `follows`, so that a fault in them shows before any write, and gives them in batches.
+def staged(follows: Iterable[tuple[str, str]]) -> Generator[tuple[int, Iterator[list[Change]]]]:
+    """Takes in all of `follows`, so that a fault shows before any write. Gives their number, and batches.
 
     They are sorted on disk by follower. Each batch then touches few pages of the database, and a connected
     follower is told to refresh once, not once a batch.
     """
     with closing(sqlite3.connect("")) as scratch:
         scratch.execute("CREATE TABLE follows (follower TEXT, followed TEXT)")
-        scratch.executemany("INSERT INTO follows VALUES (?, ?)", follows)
+        total = scratch.executemany("INSERT INTO follows VALUES (?, ?)", follows).rowcount
         rows = scratch.execute("SELECT * FROM follows ORDER BY follower, followed")
 
         def batches() -> Iterator[list[Change]]:
@@ -44,10 +44,12 @@ def staged(follows: Iterable[tuple[str, str]]) -> Generator[Iterator[list[Change
                     for follower, followed in batch
                 ]
 
-        yield batches()
+        yield total, batches()
 
 
-async def load(writer: Writer, batches: Iterable[list[Change]]) -> Summary:
+async def load(
+    writer: Writer, batches: Iterable[list[Change]], on_follows: Callable[[int], object]
+) -> Summary:
     summary = Summary()
     for batch in batches:
         for outcome in await writer.submit(_change_together, batch):
@@ -58,4 +60,5 @@ async def load(writer: Writer, batches: Iterable[list[Change]]) -> Summary:
                 summary.blocked += 1
             else:
                 summary.self_follows += 1
+        on_follows(len(batch))
     return summary

@@ -7,6 +7,7 @@ import click
 from ...protocol.errors import SetupError
 from .. import logs
 from .demo import demo
+from .exporting import export
 from .importing import import_
 from .migrate import migrate
 from .serve import serve
@@ -20,7 +21,7 @@ def feedline() -> None:
     """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
 
 
-for command in serve, demo, token, tail, import_, migrate:
+for command in serve, demo, token, tail, import_, export, migrate:
     feedline.add_command(command)
 
 

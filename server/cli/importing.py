@@ -1,10 +1,13 @@
 """`feedline import`."""
 
 import gc
+import signal
+import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import uvloop
@@ -12,15 +15,19 @@ import uvloop
 from ...protocol.errors import SetupError
 from ..settings import Settings
 from .options import flag, settings_of, store_flags, threshold_flag
+from .progress import progress
+
+if TYPE_CHECKING:
+    from ...content.archive.staging import Staging
+    from ...store.database import Database
+    from ...store.writer import Writer
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("import")
-@flag(
-    "--follows",
-    "A table of two columns: follower, followed.",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-)
+@click.argument("file", type=_FILE, required=False)
+@flag("--follows", "Instead of FILE, a table of two columns: follower, followed.", type=_FILE)
 @click.option(
     "--header/--no-header",
     envvar="FEEDLINE_HEADER",
@@ -29,34 +36,88 @@ from .options import flag, settings_of, store_flags, threshold_flag
 )
 @store_flags
 @threshold_flag
-def import_(follows: Path, header: bool | None, **flags: Any) -> None:
-    """Load follows from a file. It is safe beside a running server, and safe to run again."""
-    from ...content import follow_table
-
-    uvloop.run(_import_follows(settings_of(flags), follow_table.read(follows, header=header)))
-
-
-async def _import_follows(settings: Settings, follows: Iterable[tuple[str, str]]) -> None:
-    from ...content import follow_import
-    from ...store.database import Unavailable
-    from ...store.writer import Writer
-    from ..node import open_store
-
+def import_(file: Path | None, follows: Path | None, header: bool | None, **flags: Any) -> None:
+    """Load content from FILE, in JSON Lines. It is safe beside a running server, and safe to run again."""
     # A batch makes many short-lived tuples, and no cycles for the collector to find.
     gc.set_threshold(100_000)
-    with follow_import.staged(follows) as batches:
-        async with open_store(settings) as database:
-            # A running server finds these commits in the log by itself.
-            writer = Writer(database, time.time, on_logged=lambda head: None)
+    signal.signal(signal.SIGTERM, lambda number, frame: signal.raise_signal(signal.SIGINT))
+    try:
+        if file and not follows:
+            _import_archive(settings_of(flags), file)
+        elif follows and not file:
+            uvloop.run(_import_follows(settings_of(flags), follows, header))
+        else:
+            raise click.UsageError("give either a FILE of JSON Lines, or --follows and a table")
+    except sqlite3.OperationalError as error:
+        raise SetupError(
+            f"cannot sort the file in the temporary folder ({error}): set TMPDIR to another"
+        ) from None
+
+
+def _import_archive(settings: Settings, path: Path) -> None:
+    from ...content.archive import files
+    from ...content.archive.kind import BadLine
+    from ...content.archive.staging import Staging
+
+    try:
+        with closing(Staging()) as staging:
             try:
-                summary = await follow_import.load(writer, batches)
-            except Unavailable as error:
-                cause = str(error.cause).partition("\n")[0]
-                raise SetupError(f"the database failed ({cause}): run the import again to finish") from error
-            finally:
-                await writer.idle()
+                with progress("reading", path.stat().st_size, "B") as advance:
+                    staging.take(files.read(path, advance), time.time())
+                    staging.arrange()
+            except OSError as error:
+                raise SetupError(f"cannot read {path}: {error.strerror}") from None
+            uvloop.run(_load_archive(settings, staging))
+    except BadLine as error:
+        raise SetupError(f"{path}, {error}") from None
+
+
+async def _load_archive(settings: Settings, staging: "Staging") -> None:
+    from ...content.archive import importing
+    from ...store.database import Unavailable
+
+    async with _store(settings) as (database, writer):
+        await importing.check(database, staging, progress)
+        try:
+            summaries = await importing.load(writer, staging, progress)
+        except BaseException:
+            with suppress(Unavailable):
+                await importing.announce(writer)
+            raise
+        await importing.announce(writer)
+
+    click.echo(f"{'':12}{'added':>12}{'already there':>15}{'skipped':>12}")
+    for kind, summary in summaries.items():
+        click.echo(f"{kind:12}{summary.added:12,}{summary.known:15,}{summary.skipped:12,}")
+
+
+async def _import_follows(settings: Settings, path: Path, header: bool | None) -> None:
+    from ...content import follow_import, follow_table
+
+    with follow_import.staged(follow_table.read(path, header=header)) as (total, batches):
+        async with _store(settings) as (_, writer):
+            with progress("follows", total) as advance:
+                summary = await follow_import.load(writer, batches, advance)
 
     click.echo(
         f"Follows added: {summary.added:,}. Already there: {summary.known:,}. "
         f"Skipped: {summary.self_follows:,} of oneself, {summary.blocked:,} blocked."
     )
+
+
+@asynccontextmanager
+async def _store(settings: Settings) -> AsyncGenerator[tuple["Database", "Writer"]]:
+    from ...store.database import Unavailable
+    from ...store.writer import Writer
+    from ..node import open_store
+
+    async with open_store(settings) as database:
+        # A running server finds these commits in the log by itself.
+        writer = Writer(database, time.time, on_logged=lambda head: None)
+        try:
+            yield database, writer
+        except Unavailable as error:
+            cause = str(error.cause).partition("\n")[0]
+            raise SetupError(f"the database failed ({cause}): run the import again to finish") from error
+        finally:
+            await writer.idle()

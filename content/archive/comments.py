@@ -1,0 +1,98 @@
+"""Comments, with the blanks that hold replies."""
+
+from functools import partial
+from typing import Any, Literal
+
+from msgspec.structs import astuple
+from sqlalchemy import Row
+
+from ...protocol.errors import Refusal
+from ...protocol.models import Body, Status
+from ...store import tables
+from ...store.transaction import Transaction
+from .. import comment_rows, comments, counts, items, ranks
+from ..comment_rows import CommentRow
+from .items import ItemRecord, common_columns, export_query, exported_fields, insert, unknown
+from .kind import (
+    BadLine,
+    Batch,
+    Entry,
+    Id,
+    Kind,
+    Link,
+    Tally,
+    text_of,
+)
+
+
+class Comment(ItemRecord, tag="comment", kw_only=True):
+    post_id: Link
+    parent_id: Link | None = None
+    author: Id | None = None
+    status: Status | Literal["deleted"] = "live"
+    body: Body = ""
+
+
+def _exported_comment(row: Row[*tuple[Any, ...]]) -> Comment:
+    return Comment(**exported_fields(row), post_id=str(row.post), parent_id=text_of(row.parent or None))
+
+
+def _comment_entry(comment: Comment, now: float) -> Entry:
+    blank = comment.status == "deleted"
+    if comment.author is None and not blank:
+        raise Refusal("invalid_request", 'a comment needs an `author`, or else the `status` "deleted"')
+    row = CommentRow(
+        **common_columns(comment, now),
+        post=0,
+        parent=0,
+        path="",
+        author=None if blank else str(comment.author),
+        community=None,
+        body="" if blank else comments.checked_body(comment.body),
+        status=comment.status,
+        listed=comment.status == "live",
+    )
+    post, parent = str(comment.post_id), text_of(comment.parent_id)
+    return Entry(row.foreign_id or "", row, None, "post", post, text_of(comment.id), row.created_at, parent)
+
+
+def _load_comments(transaction: Transaction, batch: Batch) -> Tally:
+    """Parents come before their replies."""
+    connection, ids = transaction.connection, batch.ids
+    lacking = unknown("comment", connection, batch)
+    posts = items.load(connection, {ids[entry.owner] for entry in lacking if entry.owner})
+    placed = comment_rows.load(connection, {ids[entry.parent] for entry in lacking if entry.parent})
+
+    added: list[CommentRow] = []
+    for line, row, owner, parent in lacking:
+        # A server may have deleted the post meanwhile.
+        if not (post := posts.get(ids[owner or 0])) or (parent and ids[parent] not in placed):
+            continue
+        row.post, row.community = post.id, post.gate.community
+        if parent:
+            above = placed[ids[parent]]
+            if above.post != post.id:
+                raise BadLine(line, "`parent_id` is a comment on another post")
+            row.parent, row.path = above.id, above.path_of_replies()
+        placed[row.id] = row
+        added.append(row)
+
+    rows = [(*astuple(row), ranks.best(row.id, row.ups, row.downs), row.ups - row.downs) for row in added]
+    insert(connection, tables.comments, (*CommentRow.__struct_fields__, "best", "score"), rows)
+    live = [row for row in added if row.status == "live"]
+    for blank in {row.parent for row in live if row.parent and not placed[row.parent].listed}:
+        comments.relist(connection, placed[blank])
+    counts.add_unannounced(transaction, (change for row in live for change in comments.count_changes(row, 1)))
+    return Tally(len(added), len(lacking) - len(added))
+
+
+COMMENTS = Kind(
+    Comment,
+    CommentRow,
+    export_query(tables.comments),
+    tables.comments,
+    _exported_comment,
+    _comment_entry,
+    _load_comments,
+    partial(unknown, "comment"),
+)
