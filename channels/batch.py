@@ -4,6 +4,10 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from operator import attrgetter
 
+import msgspec
+from msgspec.structs import replace
+
+from ..content import counts
 from ..content.visibility import Viewer
 from ..store.log import Event
 from .routing import CONTROLS
@@ -27,7 +31,18 @@ class Batch:
             map(viewer.enters, self.private_communities)
         ):
             return self
-        return self._parts[tuple(event for event in self.events if viewer.admits(event, event.seq))]
+        admitted = (event for event in self.events if viewer.admits(event, event.seq))
+        return self._parts[tuple(self._narrowed(event, viewer) for event in admitted)]
+
+    def _narrowed(self, event: Event, viewer: Viewer) -> Event:
+        """One event holds the counts of many authors' comments."""
+        counted = self._counted.get(event, ())
+        shown = [each for each in counted if viewer.sees(each.author)]
+        return event if len(shown) == len(counted) else replace(event, data=msgspec.json.encode(shown))
+
+    @cached_property
+    def _counted(self) -> dict[Event, list[counts.ItemCounts]]:
+        return {event: counts.decode(event.data) for event in self.events if event.type == "counts"}
 
     @cached_property
     def _parts(self) -> "Batches":
@@ -35,7 +50,8 @@ class Batch:
 
     @cached_property
     def _people(self) -> set[str | None]:
-        return {person for event in self.events for person in (event.author, event.host)}
+        people = {person for event in self.events for person in (event.author, event.host)}
+        return people | {each.author for counted in self._counted.values() for each in counted}
 
     @cached_property
     def size_bytes(self) -> int:

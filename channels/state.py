@@ -45,9 +45,13 @@ def read_states(connection: Connection, wants: Sequence[Want]) -> list[State | R
     for (wish, post, progress), view in zip(
         wants, load_views(connection, [want.wish for want in wants]), strict=True
     ):
+        if isinstance(view, Refusal):
+            states.append(view)
+            continue
         found = of_comments.get((post, progress), []) if wish.channel.kind == "thread" else []
         progress = (found[-1].version, int(found[-1].id)) if found else progress
         complete = len(found) < _COMMENTS_A_CHUNK
         own = [of_posts[post]] if complete and post in of_posts else []
-        states.append(view if isinstance(view, Refusal) else State([*found, *own], progress, complete))
+        shown = [each for each in found if view.viewer.sees(each.author)]
+        states.append(State([*shown, *own], progress, complete))
     return states

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Select, Table, bindparam, delete, func, select, tuple_, update
+from sqlalchemy import Connection, Select, Table, bindparam, case, delete, func, select, tuple_, update
 
 from ..protocol.models import Counts
 from ..protocol.names import comment_counts_source, counts_source
@@ -30,6 +30,14 @@ class Change(NamedTuple):
 
 class ItemCounts(Counts, kw_only=True):
     id: str
+    # For the rule of visibility, and never sent. None while the item is not live, when nobody is told.
+    author: str | None
+
+    def sent(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*Counts.__struct_fields__, "id")}
+
+
+decode = msgspec.json.Decoder(list[ItemCounts]).decode
 
 
 _some_posts = select(count_changes.c.post).limit(_CHANGES_A_PASS)
@@ -51,7 +59,8 @@ _SET_COMMENT = update(comments).where(comments.c.post == bindparam("p"), comment
 
 
 def _counted(table: Table) -> Select[*tuple[Any, ...]]:
-    return select(table.c.id, *(table.c[name] for name in COUNTERS), table.c.version)
+    author = case((table.c.status == "live", table.c.author)).label("author")
+    return select(table.c.id, author, *(table.c[name] for name in COUNTERS), table.c.version)
 
 
 _OF_POSTS = _counted(posts).where(among("ids", posts.c.id))
@@ -68,8 +77,10 @@ _SINCE = (
 )
 
 
-def _shown(item: int, ups: int, downs: int, comments: int, views: int, version: int) -> ItemCounts:
-    return ItemCounts(ups, downs, ups - downs, comments, views, version, id=str(item))
+def _shown(
+    item: int, author: str | None, ups: int, downs: int, comments: int, views: int, version: int
+) -> ItemCounts:
+    return ItemCounts(ups, downs, ups - downs, comments, views, version, id=str(item), author=author)
 
 
 def of_posts(connection: Connection, ids: list[int]) -> dict[int, ItemCounts]:
@@ -86,11 +97,11 @@ def of_comments_after(
 
 
 def _summed(changes: Iterable[Sequence[int]]) -> list[Change]:
+    """A sum of nothing stays, and makes a new version: voters whose votes cancel out wait for one too."""
     groups: dict[tuple[int, ...], list[Sequence[int]]] = defaultdict(list)
     for change in changes:
         groups[change[0], change[1]].append(change[2:])
-    sums = (Change(*key, *map(sum, zip(*group, strict=True))) for key, group in groups.items())
-    return [change for change in sums if any(change[2:])]
+    return [Change(*key, *map(sum, zip(*group, strict=True))) for key, group in groups.items()]
 
 
 def note(transaction: Transaction, changes: Iterable[Sequence[int]]) -> None:
@@ -139,7 +150,7 @@ def _apply(transaction: Transaction, changes: list[Change], *, announce: bool = 
         for change in group:
             old = before[change.item]
             new = {name: getattr(old, name) + getattr(change, name) for name in COUNTERS}
-            shown.append(_shown(change.item, **new, version=version))
+            shown.append(_shown(change.item, old.author, **new, version=version))
             updated[is_post].append(
                 new
                 | {"i": change.item, "version": version}

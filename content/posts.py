@@ -15,7 +15,7 @@ from ..store.log import Event, Gate
 from ..store.tables import comments, count_changes, past_scores, post_sources, posts, votes
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import celebrities, communities, items, post_rows
+from . import celebrities, communities, counts, items, post_rows
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .post_rows import PostRow, columns_of, require_content, show
@@ -151,6 +151,8 @@ def moderate(transaction: Transaction, request: items.Ruling) -> Post:
     elif before.status != "live":
         _list(connection, [row])
         _log(transaction, "post.created", row, post, item.gate)
+        # Those who watch only its counts were told of none while it was away.
+        counts.note(transaction, [counts.Change(row.id, row.id)])
         _refresh_comments(transaction, row, item.gate, [thread_source(row.id)])
     return post
 

@@ -19,7 +19,9 @@ from .visibility import load_viewers
 _DISCARDS_A_STEP = 2_000
 
 _c = votes.c
-_OWN = select(_c.item, _c.value).where(among("keys", _c.post, _c.item, _c.voter))
+_KEY = _c.post, _c.item, _c.voter
+_OWN = select(_c.item, _c.value).where(among("keys", *_KEY))
+_CAST_AT = select(_c.item, _c.voter, _c.counted_after).where(among("keys", *_KEY))
 
 
 class Ballot(NamedTuple):
@@ -31,11 +33,11 @@ class Ballot(NamedTuple):
 @cache
 def _store(dialect: str) -> Executable:
     """Returns the rows that it changed."""
-    statement = insert_rows(dialect, votes, "post", "item", "voter", "value")
+    statement = insert_rows(dialect, votes, "post", "item", "voter", "value", "counted_after")
     value = statement.excluded.value
     return statement.on_conflict_do_update(
         index_elements=["post", "item", "voter"],
-        set_={"previous": _c.value, "value": value},
+        set_={"previous": _c.value, "value": value, "counted_after": statement.excluded.counted_after},
         where=_c.value != value,
     ).returning(_c.post, _c.item, _c.previous, _c.value)
 
@@ -55,8 +57,16 @@ def cast(transaction: Transaction, ballots: list[Ballot]) -> list[Vote | Refusal
         else:
             results.append(items.missing("post or comment", target))
 
-    if rows := [(*key, value) for key, value in latest.items()]:
-        _note(transaction, connection.execute(_store(connection.dialect.name), {"rows": rows}).all())
+    rows = [(*key, value, transaction.seq) for key, value in latest.items()]
+    changed = connection.execute(_store(connection.dialect.name), {"rows": rows}).all() if rows else []
+    _note(transaction, changed)
+    if len(changed) < len(rows):
+        # Counts may already include a vote that is repeated, and its client must not add it again.
+        found = connection.execute(_CAST_AT, {"keys": list(latest)}).all()
+        cast_at = {(str(item), voter): seq for item, voter, seq in found}
+        for ballot, vote in zip(ballots, results, strict=True):
+            if isinstance(vote, Vote):
+                vote.counted_after = cast_at[vote.id, ballot.voter.user]
     return results
 
 
@@ -85,5 +95,5 @@ def discard_some(transaction: Transaction, voter: str) -> int | None:
     some = select(*key).filter_by(voter=voter).limit(_DISCARDS_A_STEP)
     statement = delete(votes).where(tuple_(*key).in_(some)).returning(_c.post, _c.item, _c.value)
     rows = transaction.connection.execute(statement).all()
-    _note(transaction, ((post, item, value, 0) for post, item, value in rows))
+    _note(transaction, ((post, item, value, 0) for post, item, value in rows if value))
     return sum(value != 0 for *_, value in rows) if rows else None

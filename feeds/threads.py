@@ -73,9 +73,9 @@ class Threads:
             nodes, early = _make_room(outline.nodes, own, paging.limit)
         replies = outline.replies
         if early:
-            replies = replies | await self._database.read(
-                trees.count_replies, post, [node.id for node in early]
-            )
+            # Their parents too, since the outline may be older than they are.
+            counted = {each for node in early for each in (node.id, node.parent) if each}
+            replies = replies | await self._database.read(trees.count_replies, post, counted)
 
         ids = [node.id for node in (*nodes, *early)]
         stored = await self._memory.comments.get_many(ids)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import orjson
 
 from ..channels.batch import Batch
+from ..content import counts
 from ..protocol import messages
 from ..protocol.messages import Message
 from ..store.log import Event
@@ -34,7 +35,11 @@ def _encoded(event: Event, shape: Shape) -> list[bytes]:
 def _messages(event: Event, shape: Shape) -> list[Message]:
     channel, format = shape
     if event.type == "counts":
-        return [messages.state("counts", channel, each) for each in orjson.loads(event.data)]
+        return [
+            messages.state("counts", channel, each.sent())
+            for each in counts.decode(event.data)
+            if each.author
+        ]
     if event.type == "watchers":
         return [messages.state("watchers", channel, orjson.loads(event.data))]
     if event.type in ("relations.changed", "refresh"):

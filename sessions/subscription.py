@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from msgspec.structs import asdict
 from prometheus_client import Counter
 
 from ..channels.batch import Batch
@@ -156,7 +155,7 @@ class Subscription:
         )
         behind.counts_due = not complete
         if found and not self.ended:
-            self._link.send(*(messages.state("counts", self.channel.name, asdict(each)) for each in found))
+            self._link.send(*(messages.state("counts", self.channel.name, each.sent()) for each in found))
 
     async def _replay(self, behind: _Behind, view: View) -> None:
         chunk = await self._streams.replay(

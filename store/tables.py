@@ -221,6 +221,8 @@ votes = Table(
     Column("value", Integer, nullable=False),
     # What it was before, which lets one statement both store a vote and tell what it changed.
     Column("previous", Integer, nullable=False, server_default="0"),
+    # The head of the log when `value` last changed, so that a retry gets the first answer.
+    Column("counted_after", Int64, nullable=False, server_default="0"),
     Index("votes_by_voter", "voter"),
     sqlite_with_rowid=False,
 )

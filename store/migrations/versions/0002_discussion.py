@@ -86,6 +86,7 @@ def upgrade() -> None:
         sa.Column("voter", Key, primary_key=True),
         sa.Column("value", sa.Integer, nullable=False),
         sa.Column("previous", sa.Integer, nullable=False, server_default="0"),
+        *zeroed("counted_after"),
         sqlite_with_rowid=False,
     )
     op.create_index("votes_by_voter", "votes", ["voter"])
