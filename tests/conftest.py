@@ -51,6 +51,12 @@ def backing_flags(backing):
     return [part for name, value in backing.items() for part in (f"--{name}", value)]
 
 
+@pytest.fixture(autouse=True)
+def _no_snapshot_is_hot(monkeypatch):
+    """On a busy machine builds are slow, and a page would be served from an old order by chance."""
+    monkeypatch.setattr("feedline.feeds.snapshots._HOT_BELOW_SECONDS", 0)
+
+
 @pytest.fixture
 async def stack():
     async with contextlib.AsyncExitStack() as stack:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..support.pages import View
+from ..support.pages import View, new_post
 
 LONG_AGO = "2001-02-03T04:05:06Z"
 
@@ -13,13 +13,11 @@ async def site(start_site, request):
 
 
 def home(site):
-    return View(site, "ann", "/v1/home", "home", lambda: site.client("ann").create_post("sentinel"))
+    return View(site, "ann", "/v1/home", "home", lambda: new_post(site.client("ann")))
 
 
 def profile(site):
-    return View(
-        site, "ann", "/v1/users/bob/posts", "user:bob", lambda: site.client("bob").create_post("sentinel")
-    )
+    return View(site, "ann", "/v1/users/bob/posts", "user:bob", lambda: new_post(site.client("bob")))
 
 
 @pytest.mark.parametrize("view", [home, profile])
