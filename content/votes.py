@@ -57,8 +57,9 @@ def cast(transaction: Transaction, ballots: list[Ballot]) -> list[Vote | Refusal
         else:
             results.append(items.missing("post or comment", target))
 
-    rows = [(*key, value, transaction.seq) for key, value in latest.items()]
-    changed = connection.execute(_store(connection.dialect.name), {"rows": rows}).all() if rows else []
+    if not (rows := [(*key, value, transaction.seq) for key, value in latest.items()]):
+        return results
+    changed = connection.execute(_store(connection.dialect.name), {"rows": rows}).all()
     _note(transaction, changed)
     if len(changed) < len(rows):
         # Counts may already include a vote that is repeated, and its client must not add it again.
