@@ -6,7 +6,8 @@ from functools import partial
 import pytest
 from feedline.clients import FeedlineError
 
-from .model import APPS, BACKEND, USERS, Event
+from .model import APPS, BACKEND, THREADS, USERS, views_of
+from .state import Event, about
 
 WEIGHTS = {}
 
@@ -19,18 +20,47 @@ def action(weight):
     return register
 
 
-async def _write_post(world, request, kind, body):
+async def write_post(world, request, kind, body):
+    """`kind` is None for a post that is not live, of which nobody is told."""
+
     def keep(state, post):
         assert post["body"] == body
         state.posts[post["id"]] = post
 
-    await world.write(request, lambda post: Event(kind, post, post["author"]["id"], post["id"]), keep)
+    await world.write(request, kind and partial(about, kind), keep)
+
+
+async def change_post(world, request, post, status):
+    """Its comments come and go with it, and their channels are told to refresh."""
+    was, now = post["status"] == "live", status == "live"
+    channels = [f"comments:{post['community']}", *[f"thread:ext:{post['foreign_id']}"] * now]
+    told = [pair for pair in views_of(*USERS) if pair[1] in channels]
+    refresh = about("refresh", post)._replace(item=None, to=told)
+
+    def event(answer):
+        gone = {"id": post["id"], "foreign_id": post["foreign_id"]}
+        return (
+            about("post.created", answer)
+            if now
+            else about("post.deleted", post)._replace(data=gone, item=None)
+        )
+
+    def change(state, _):
+        state.posts[post["id"]] = post | {"status": status}
+        if status == "deleted":
+            del state.posts[post["id"]]
+            state.comments = {
+                id: each for id, each in state.comments.items() if each["post_id"] != post["id"]
+            }
+
+    then = refresh if told and world.state.comments_on(post["id"]) else None
+    await world.write(request, event if was != now else None, change, then=then)
 
 
 @action(12)
 async def post(world, author=None):
     client, body = world.client(author or world.pick(USERS)), world.unique("post")
-    await _write_post(world, client.request("POST", "/v1/posts", {"body": body}), "post.created", body)
+    await write_post(world, client.request("POST", "/v1/posts", {"body": body}), "post.created", body)
 
 
 @action(4)
@@ -46,33 +76,33 @@ async def post_backdated(world):
     request = world.site.backend(author, url=world.pick(world.site.urls)).request(
         "POST", "/v1/posts", content
     )
-    await _write_post(world, request, "post.updated" if known else "post.created", body)
+    kind = "post.updated" if known else "post.created"
+    await write_post(world, request, kind if all(map(world.state.is_live, known)) else None, body)
 
 
-def _some_post(world):
+def some_post(world, among=None):
     """Often a recent one, which someone has yet to be sent. Its author or the backend acts on it."""
     posts = sorted(world.state.posts.values(), key=lambda post: int(post["body"].split()[1]))
-    post = world.pick(world.pick([posts, posts[-4:]]))
+    post = world.pick(world.pick([posts, posts[-4:]]) if among is None else among)
+    author = post["author"]["id"]
     world.claim(post["id"])
-    return post, world.client(world.pick([post["author"]["id"], BACKEND])), f"/v1/posts/{post['id']}"
+    world.rely_on(author)
+    actor = world.pick([author, BACKEND]) if world.state.shows(author, post["id"]) else BACKEND
+    return post, world.client(actor), f"/v1/posts/{post['id']}"
 
 
 @action(4)
 async def edit(world):
-    (_, client, path), body = _some_post(world), world.unique("edit")
-    await _write_post(world, client.request("PATCH", path, {"body": body}), "post.updated", body)
+    (post, client, path), body = some_post(world), world.unique("edit")
+    kind = "post.updated" if post["status"] == "live" else None
+    await write_post(world, client.request("PATCH", path, {"body": body}), kind, body)
 
 
 @action(4)
 async def delete(world):
-    post, client, path = _some_post(world)
-
-    def remove(state, _):
-        del state.posts[post["id"]]
-        state.deleted.add(post["id"])
-
-    event = Event("post.deleted", {"id": post["id"], "foreign_id": post["foreign_id"]}, post["author"]["id"])
-    await world.write(client.request("DELETE", path), lambda _: event, remove)
+    post, client, path = some_post(world)
+    if f"ext:{post['foreign_id']}" not in THREADS:
+        await change_post(world, client.request("DELETE", path), post, "deleted")
 
 
 @action(2)
@@ -120,8 +150,7 @@ async def unfollow(world):
 async def _change_block(world, owner, target, method, change):
     world.claim(target)
     request = world.client(owner).request(method, f"/v1/blocks/{target}")
-    profiles = [(owner, f"user:{target}"), (target, f"user:{owner}")]
-    await world.relate(request, change, [owner, target], profiles)
+    await world.relate(request, change, [owner, target], views_of(owner, target))
 
 
 @action(2)

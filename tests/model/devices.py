@@ -1,9 +1,12 @@
 """Clients that drop and resume, and the check of what they hold against the model."""
 
+import contextlib
+
 from feedline.clients import FeedlineError
 
 from ..support.site import until
 from .model import BACKEND, seq_of
+from .state import tally_of
 
 
 def claims_of(user):
@@ -16,6 +19,8 @@ class Watch:
     def __init__(self, history, viewer, channel):
         self.history, self.viewer, self.channel = history, viewer, channel
         self.stream = self._refused_since = None
+        # For each item, the counts with the highest version. They outlast a rewind, as state does.
+        self._counts, self._told_to_refresh = {}, False
         self.begin(history[0].position)
 
     def __str__(self):
@@ -26,7 +31,7 @@ class Watch:
         # Nothing that is yet to be checked was sent before this moment.
         self._checked_at = self.history.now
         # Each message, and the moment at which its subscription was asked for.
-        self._held = []
+        self._held, self._held_counts = [], []
 
     def attach(self, stream, reply, asked_at):
         assert reply["position"] == self.position, f"{self} was started from elsewhere"
@@ -44,18 +49,28 @@ class Watch:
             elif message["type"] == "unsubscribed":
                 self.refused(message["reason"], self._asked_at)
                 break
+            elif message["type"] == "counts":
+                assert "position" not in message
+                self._held_counts.append((message["data"], self._asked_at))
+                self._count(message["data"]["id"], message["data"])
             else:
                 self._held.append((message, self._asked_at))
                 self.position = message["position"]
+                self._told_to_refresh |= message["type"] == "refresh"
+                if "counts" in message.get("data", ()):
+                    self._count(message["data"]["id"], message["data"]["counts"])
+
+    def _count(self, item, counts):
+        self._counts[item] = max(counts, self._counts.get(item, counts), key=lambda each: each["version"])
 
     def refused(self, code, asked_at):
-        assert code == "blocked", f"{self} was refused: {code}"
-        self.stream, self._refused_since = None, asked_at
+        self.stream, self._refused_since, self._code = None, asked_at, code
 
     def check_refusal(self):
         if self._refused_since is not None:
             states = [entry.state for entry in self.history[self._refused_since :]]
-            assert any(state.refuses(self.viewer, self.channel) for state in states), f"{self} was refused"
+            codes = [state.refuses(self.viewer, self.channel) for state in states]
+            assert self._code in codes, f"{self} was refused: {self._code}"
             self._refused_since = None
 
     def is_settled(self):
@@ -86,7 +101,37 @@ class Watch:
             elif entry.seq <= seq_of(self.position):
                 withheld = history.withheld(viewer, channel, entry.event, max(moment, self._checked_at))
                 assert any(withheld), f"{self} missed {entry.message(channel)}"
+        for counts, asked_at in self._held_counts:
+            self._check_allowed(counts, asked_at)
         self.begin(self.position)
+
+    def _check_allowed(self, counts, asked_at):
+        history, (kind, _, key) = self.history, self.channel.partition(":")
+        event = history.state.creation(counts["id"])._replace(item=None)
+        assert history.state.post_at(key)["id"] == (event.post if kind == "thread" else counts["id"])
+        moment = max((m for m, entry in enumerate(history) if entry.seq < counts["version"]), default=0)
+        withheld = history.withheld(self.viewer, self.channel, event, max(moment, asked_at))
+        assert not all(withheld), f"{self} was sent the counts of what is hidden: {counts}"
+
+    async def check_counts(self, fetch_comments):
+        """It comes to hold the true counts of all that it shows. Only a `refresh` lets it fetch any."""
+        state, (kind, _, key) = self.history.state, self.channel.partition(":")
+        if kind not in ("thread", "counts") or not state.shows(self.viewer, post := state.post_at(key)["id"]):
+            return
+        comments = [each["id"] for each in state.comments_on(post)] if kind == "thread" else []
+        if comments and self._told_to_refresh:
+            for comment in await fetch_comments(self.viewer, key):
+                self._count(comment["id"], comment["counts"])
+        self._told_to_refresh = False
+        true = {item: state.tally(item) for item in (post, *comments) if state.shows(self.viewer, item)}
+
+        def held():
+            self.read()
+            return {item: tally_of(counts) for item, counts in self._counts.items() if item in true}
+
+        with contextlib.suppress(AssertionError):
+            await until(lambda: held() == true)
+        assert held() == true, f"{self} holds wrong counts"
 
 
 class Device:

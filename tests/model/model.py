@@ -1,65 +1,26 @@
 """Who should hold what, in plain sets. It knows nothing of routes, celebrities or nodes.
 
-A new channel is one entry in `CHANNELS`; new state is one field of `State`.
+A new channel is one entry in `CHANNELS`; new state is one field of `State`, in state.py.
 """
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from feedline.protocol.position import Position
 
+from .state import BACKEND, Event, State
+
 USERS = ["ann", "bob", "cy", "dee", "eve"]
-BACKEND = "backend"
 APPS = ["app:news", "app:orders"]
+COMMUNITIES = ["club", "town"]
+# Posts that are there from the start and are never deleted: the first in a community, the second in none.
+THREADS = ["ext:thread-0", "ext:thread-1"]
 
 
 def seq_of(position):
     """Clients take positions as opaque. The model looks inside, to learn the order of racing writes."""
     return Position.parse(position).seq
-
-
-@dataclass
-class State:
-    # Pairs of (owner, target).
-    follows: set = field(default_factory=set)
-    blocks: set = field(default_factory=set)
-    mutes: set = field(default_factory=set)
-    names: dict = field(default_factory=dict)
-    posts: dict = field(default_factory=dict)
-    deleted: set = field(default_factory=set)
-
-    def blocked(self, one, other):
-        return (one, other) in self.blocks or (other, one) in self.blocks
-
-    def hides(self, viewer, channel, author):
-        return self.blocked(viewer, author) or (channel == "home" and (viewer, author) in self.mutes)
-
-    def refuses(self, viewer, channel):
-        kind, _, key = channel.partition(":")
-        return kind == "user" and self.blocked(viewer, key)
-
-    def page(self, viewer, channel):
-        """A listing from top to bottom, as (id, body, author's name)."""
-        shown = [
-            post
-            for post in self.posts.values()
-            if carries(self, viewer, channel, Event("post.created", post, post["author"]["id"]))
-        ]
-        shown.sort(key=lambda post: post["created_at"].replace("Z", "."), reverse=True)
-        return [(post["id"], post["body"], self.names.get(post["author"]["id"])) for post in shown]
-
-
-class Event(NamedTuple):
-    type: str
-    data: object = None
-    # None for what is not content.
-    author: str | None = None
-    # The item whose deletion takes this event out of the log.
-    item: str | None = None
-    # For a message, its channel. For a refresh, the (viewer, channel) pairs that must get it.
-    to: object = ()
 
 
 class Kind(NamedTuple):
@@ -71,17 +32,43 @@ class Kind(NamedTuple):
     page: Callable | None = None
 
 
+def _in_home(state, viewer, _, event):
+    if event.type.startswith("comment."):
+        return False
+    followed = (viewer, event.author) in state.follows or (
+        viewer,
+        event.community,
+    ) in state.followed_communities
+    return followed or event.author == viewer
+
+
+def _of_readers(kind, keys):
+    return [(viewer, f"{kind}:{key}") for viewer in USERS[1:4] for key in keys]
+
+
 CHANNELS = {
-    "home": Kind(
-        lambda state, viewer, _, event: event.author == viewer or (viewer, event.author) in state.follows,
-        [(user, "home") for user in USERS],
-        lambda _: "/v1/home",
-    ),
+    "home": Kind(_in_home, [(user, "home") for user in USERS], lambda _: "/v1/home"),
     "user": Kind(
-        lambda state, viewer, user, event: event.author == user,
+        lambda state, viewer, user, event: event.author == user and not event.type.startswith("comment."),
         [(viewer, f"user:{user}") for viewer in USERS for user in USERS[:2]],
         lambda user: f"/v1/users/{user}/posts",
     ),
+    "community": Kind(
+        lambda state, viewer, name, event: event.community == name and event.type.startswith("post."),
+        _of_readers("community", COMMUNITIES),
+        lambda name: f"/v1/communities/{name}/posts",
+    ),
+    "comments": Kind(
+        lambda state, viewer, name, event: event.community == name and event.type.startswith("comment."),
+        _of_readers("comments", COMMUNITIES),
+        lambda name: f"/v1/communities/{name}/comments",
+    ),
+    "thread": Kind(
+        lambda state, viewer, post, event: event.post == state.post_at(post)["id"],
+        _of_readers("thread", THREADS),
+        lambda post: f"/v1/posts/{post}/comments",
+    ),
+    "counts": Kind(lambda *_: False, _of_readers("counts", THREADS[:1])),
     "app": Kind(
         lambda state, viewer, name, event: event.to == f"app:{name}",
         [(viewer, app) for viewer, app in zip(USERS, APPS * 2, strict=False)],
@@ -90,12 +77,27 @@ CHANNELS = {
 }
 
 
+def views_of(*users):
+    """Their channels that have pages, and so can be told to refresh."""
+    return [pair for kind in CHANNELS.values() if kind.page for pair in kind.watched if pair[0] in users]
+
+
 def carries(state, viewer, channel, event):
-    if event.type == "refresh":
-        return (viewer, channel) in event.to
+    """Privacy is left out: it counts as it stands when an event is sent, which `withheld` covers."""
     kind, _, key = channel.partition(":")
-    on_channel = CHANNELS[kind].carries(state, viewer, key, event)
-    return on_channel and not state.hides(viewer, channel, event.author)
+    if event.type == "refresh":
+        on_channel = (viewer, channel) in event.to
+    else:
+        on_channel = CHANNELS[kind].carries(state, viewer, key, event)
+    return on_channel and not state.hides(viewer, channel, event)
+
+
+def listing(state, viewer, channel):
+    """A flat list's rows from top to bottom."""
+    events = map(state.creation, [*state.posts, *state.comments])
+    shown = [e for e in events if carries(state, viewer, channel, e) and state.shows(viewer, e.item)]
+    shown.sort(key=lambda event: event.data["created_at"].replace("Z", "."), reverse=True)
+    return [state.row(event.item) for event in shown]
 
 
 class Entry(NamedTuple):
@@ -116,8 +118,8 @@ class Entry(NamedTuple):
 class History(list):
     """Every entry, in commit order. An index into it is a moment."""
 
-    def __init__(self, position):
-        super().__init__([Entry(position, Event("start"), State())])
+    def __init__(self, position, state):
+        super().__init__([Entry(position, Event("start"), state)])
 
     @property
     def now(self):
@@ -143,7 +145,4 @@ class History(list):
 
     def withheld(self, viewer, channel, event, since):
         """For each moment from `since` on: would the event be kept from the viewer if it were sent then?"""
-        return [
-            event.item in state.deleted or state.hides(viewer, channel, event.author)
-            for _, _, state in self[since:]
-        ]
+        return [state.withholds(viewer, channel, event) for _, _, state in self[since:]]

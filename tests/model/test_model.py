@@ -8,6 +8,7 @@ import os
 
 import pytest
 
+from . import discussion  # noqa: F401 (registers its actions)
 from .actions import SENTINELS, WEIGHTS
 from .world import World
 
