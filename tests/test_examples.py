@@ -22,7 +22,7 @@ from .support.requests import refusal
 from .support.site import SECRET, until
 
 ROOT = Path(__file__).parents[1]
-KILLS = 6
+KILLS = 9
 
 pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 
@@ -70,7 +70,7 @@ async def test_a_bot_killed_at_random_answers_each_comment_exactly_once(site, ga
 
     async def discuss():
         """Comments and replies, among all else that the channel carries."""
-        for _ in range(12):
+        for _ in range(15):
             parent = chance.choice(comments) if comments and chance.random() < 0.5 else None
             post = parent.post_id if parent else chance.choice(posts).id
             comments.append(await ann.create_comment(post, "a question", parent_id=parent and parent.id))
@@ -92,10 +92,10 @@ async def test_a_bot_killed_at_random_answers_each_comment_exactly_once(site, ga
     await until((tmp_path / "bot.position").exists)
     for kill in range(KILLS):
         talking, moment = asyncio.create_task(discuss()), chance.randint(2, 10)
-        if kill % 2:
-            # The worst moment, which chance might miss: a reply is committed, and it has not heard so.
-            gateway.faults = [None] * moment + [LOSE_ANSWER] * 99
-            moment += 2
+        # Chance might miss the worst moments: a reply is still on its way, or is committed unknown to it.
+        faults = [[], [b""], [LOSE_ANSWER] * 99][kill % 3]
+        gateway.faults = [None] * moment + faults
+        moment += len(faults[:2])
         await has_asked(moment)
         await asyncio.sleep(chance.uniform(0, 0.005))
         bot.kill()

@@ -16,9 +16,7 @@ import pytest
 from ...support.requests import send
 
 LONG = os.environ.get("SCHEMATHESIS") == "long"
-EFFORT = (
-    ["--phases", "coverage,fuzzing,stateful", "-n", "40"] if LONG else ["--phases", "fuzzing", "-n", "12"]
-)
+EFFORT = ["--max-examples", "200"] if LONG else ["--max-examples", "10", "--phases", "coverage,fuzzing"]
 
 # Where made-up values would nearly all end in 404 or 400, most are replaced by real ones.
 REAL_VALUES = [
@@ -26,6 +24,8 @@ REAL_VALUES = [
     ("^/v1/comments/", "path.id", "comments"),
     ("^/v1/users/", "path.id", "users"),
     ("^/v1/(communities|follows)/", "path.name", "communities"),
+    ("^/v1/posts$", "body.community", "communities"),
+    ("^/v1/posts(/.*/comments)?$", "body.created_at", "times"),
 ]
 
 
@@ -45,6 +45,7 @@ async def seed(site):
         "comments": [comment.id for comment in comments],
         "users": ["ann", "bob"],
         "communities": ["club"],
+        "times": ["1970-01-01T00:00:00Z", "2020-02-29T23:59:59.999999-23:59"],
     }
 
 
