@@ -1,7 +1,7 @@
 # Each target sets up what it needs. PYTHON chooses the interpreter; ARGS goes to the demo, or to pytest.
 BIN := .venv/bin
 
-.PHONY: run cluster test bench autobahn rolling-restart lint pins
+.PHONY: run cluster test bench autobahn fuzz rolling-restart lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
@@ -33,6 +33,9 @@ autobahn: .venv/installed-dev
 rolling-restart: .venv/installed-dev
 	@sh scripts/test-programs.sh
 	ROLLING_CLIENTS=5000 $(BIN)/pytest --capture no tests/server/ops/test_rolling_restart.py
+
+fuzz: .venv/installed-dev
+	SCHEMATHESIS=long $(BIN)/pytest --capture no tests/server/api/test_schemathesis.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import os
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -194,7 +195,11 @@ class Subscription:
             return
         self.position = position
         if self._file:
-            # Renaming is atomic, so a crash leaves the old position or the new one.
-            draft = self._file.with_name(self._file.name + ".new")
-            draft.write_text(position + "\n")
-            draft.replace(self._file)
+            _save(self._file, position)
+
+
+def _save(path: Path, position: str) -> None:
+    """One small write over the old text, so a crash leaves the old position or the new one. Renaming a
+    draft would too, but then ext4 waits for the disk at each event."""
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(position.encode().ljust(os.fstat(file.fileno()).st_size - 1) + b"\n")

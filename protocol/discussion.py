@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from . import limits
-from .models import Author, Body, Counts, Input, Name, Reference, Status, Time, Title
+from .models import NO_NUL, Author, Body, Counts, Input, Name, Reference, Status, Time, Title
 
 CommentSort = Literal["best", "top", "new", "old"]
 VoteValue = Literal[1, 0, -1]
+# Described here, and checked where a blank one can be refused in plain words.
+CommentBody = Annotated[Body, Meta(description="Not blank", extra_json_schema={"minLength": 1})]
 
 
 class Community(Struct):
@@ -60,14 +62,14 @@ class CommentTree(Comment):
 class NewComment(Input):
     """`foreign_id` and `created_at` are the backend's."""
 
-    body: Body
+    body: CommentBody
     parent_id: Reference | None = None
     foreign_id: Name | None = None
     created_at: Time | None = None
 
 
 class CommentChange(Input):
-    body: Body
+    body: CommentBody
 
 
 class TreePaging(Struct):
@@ -92,7 +94,7 @@ class Vote(Struct):
 
 
 class VotesQuery(Struct):
-    ids: str
+    ids: Annotated[str, Meta(pattern=NO_NUL)]
 
 
 class Votes(Struct):

@@ -57,7 +57,9 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         "security": [{"token": []}] if route.needs else [],
     }
     if "body" in route.types:
-        operation["requestBody"] = {"required": route.method == "POST"} | schemas.content(route.types["body"])
+        body = route.types["body"]
+        required = route.method == "POST" or any(field.required for field in msgspec.structs.fields(body))
+        operation["requestBody"] = {"required": required} | schemas.content(body)
     return operation
 
 

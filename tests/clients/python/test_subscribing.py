@@ -84,6 +84,14 @@ async def test_the_position_file_moves_only_once_an_event_was_handled(site, tmp_
     assert (await first(ann.subscribe("home", since=since, position_file=file))).post.body == "b"
 
 
+async def test_a_longer_position_as_an_editor_saved_it_is_read_and_wholly_replaced(site, listen, tmp_path):
+    (file := tmp_path / "position").write_text("\ufeff00000000.999999999\r\n\r\n")
+    subscription = site.client("ann").subscribe("home", position_file=file)
+    events = await listen(subscription)
+    await until(lambda: events)
+    assert file.read_text().strip() == subscription.position == events[0].position
+
+
 async def test_a_position_that_cannot_be_honoured_gives_a_reset_and_a_warning(site, caplog):
     assert type(await first(site.client("ann").subscribe("home", since="00000000.999"))) is clients.Reset
     assert "events were missed" in caplog.text

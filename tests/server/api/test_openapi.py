@@ -56,3 +56,9 @@ async def test_every_route_answers_as_described(site):
                 assert (await send(site.url, method.upper(), target, body)).status == 401
             tried.add(method)
     assert len(tried) == 5
+
+
+async def test_a_body_with_a_required_field_is_required(site):
+    paths = (await send(site.url, "GET", "/openapi.json")).json["paths"]
+    assert paths["/v1/votes/{id}"]["put"]["requestBody"]["required"]
+    assert not paths["/v1/follows/{kind}/{name}"]["put"]["requestBody"]["required"]

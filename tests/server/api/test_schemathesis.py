@@ -1,6 +1,7 @@
 """Requests made up from /openapi.json must bring no 500, and no answer that it does not describe.
 
-SCHEMATHESIS=long runs far more cases, and sequences of calls too. SCHEMATHESIS_SEED chooses other cases.
+SCHEMATHESIS=long (`make fuzz`) runs far more cases, with boundary values and sequences of calls.
+SCHEMATHESIS_SEED chooses other cases.
 """
 
 import asyncio
@@ -16,17 +17,21 @@ import pytest
 from ...support.requests import send
 
 LONG = os.environ.get("SCHEMATHESIS") == "long"
-EFFORT = ["--max-examples", "200"] if LONG else ["--max-examples", "10", "--phases", "coverage,fuzzing"]
+CASES = 150 if LONG else 15
+PHASES = "coverage,fuzzing,stateful" if LONG else "fuzzing"
 
-# Where made-up values would nearly all end in 404 or 400, most are replaced by real ones.
-REAL_VALUES = [
-    ("^/v1/(posts|votes)/", "path.id", "posts"),
-    ("^/v1/comments/", "path.id", "comments"),
-    ("^/v1/users/", "path.id", "users"),
-    ("^/v1/(communities|follows)/", "path.name", "communities"),
-    ("^/v1/posts$", "body.community", "communities"),
-    ("^/v1/posts(/.*/comments)?$", "body.created_at", "times"),
-]
+# Made-up values would nearly all be refused, so most are replaced by real ones. The first match applies.
+_NEW_ITEM = {"header.Idempotency-Key": "keys", "body.created_at": "times", "body.body": "texts"}
+REAL_VALUES = {
+    "^/v1/posts$": _NEW_ITEM | {"body.community": "communities"},
+    "^/v1/posts/.*/comments$": _NEW_ITEM | {"path.id": "posts"},
+    "^/v1/(posts|votes)/": {"path.id": "posts", "query.as": "authors"},
+    "^/v1/comments/": {"path.id": "comments", "query.as": "authors"},
+    "^/v1/users/": {"path.id": "users"},
+    "^/v1/(communities|follows)/": {"path.name": "communities"},
+}
+# Streams are tested with the sessions. A node's real id would drain the one node that there is.
+NEVER_SERVED = ("/v1/events", "/v1/stream", "/v1/ops/nodes/{id}/drain")
 
 
 async def seed(site):
@@ -43,19 +48,25 @@ async def seed(site):
     return {
         "posts": [post.id for post in posts],
         "comments": [comment.id for comment in comments],
+        "authors": ["ann"],
         "users": ["ann", "bob"],
+        "keys": [f"key-{number}" for number in range(1000)],
+        "texts": ["x", "two\nlines, Zoë"],
         "communities": ["club"],
         "times": ["1970-01-01T00:00:00Z", "2020-02-29T23:59:59.999999-23:59"],
     }
 
 
 def configuration(real):
-    lines = [f"dictionaries.{name}.values = {json.dumps(values)}" for name, values in real.items()]
-    for paths, parameter, name in REAL_VALUES:
+    lines = [f"generation.max-examples = {CASES}"]
+    lines += [f"dictionaries.{name}.values = {json.dumps(values)}" for name, values in real.items()]
+    for paths, parameters in REAL_VALUES.items():
+        lines += ["[[operations]]", f"include-path-regex = '{paths}'"]
+        # A new post has many fields, and each is a chance to be refused.
+        lines += [f"generation.max-examples = {CASES * 5}"] if "body.body" in parameters else []
         lines += [
-            "[[operations]]",
-            f"include-path-regex = '{paths}'",
-            f"parameters.'{parameter}' = {{ dictionary = '{name}', probability = 0.9 }}",
+            f"parameters.'{parameter}' = {{ dictionary = '{name}', probability = 0.8 }}"
+            for parameter, name in parameters.items()
         ]
     return "\n".join(lines)
 
@@ -66,7 +77,7 @@ async def test_no_500_and_no_mismatch(site, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(configuration(await seed(site)))
     token = site.token("backend", scope="backend ops")
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/openapi.json", *EFFORT),
+        *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/openapi.json", "--phases", PHASES),
         *("--header", f"Authorization: Bearer {token}", "--seed", os.environ.get("SCHEMATHESIS_SEED", "1")),
         # Its answer never ends.
         *("--exclude-path", "/v1/events"),
@@ -95,9 +106,10 @@ async def test_no_500_and_no_mismatch(site, tmp_path):
         f"{method.upper()} {path}"
         for path, methods in (await send(site.url, "GET", "/openapi.json")).json["paths"].items()
         for method in methods
+        if path not in NEVER_SERVED
         if not any(
             used == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", path), target)
             for used, target in served
         )
     }
-    assert always_refused == {"GET /v1/events", "GET /v1/stream"}
+    assert always_refused == set()
