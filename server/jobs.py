@@ -1,4 +1,4 @@
-"""The schedule: every job that runs once per cluster."""
+"""The schedule: every job that runs once per cluster. `feedline job NAME` runs one by hand."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,16 +10,16 @@ from ..fanout.purges import Purges
 from ..fanout.webhooks import Webhook
 from ..store import leases, log
 from ..store.database import Database
+from ..store.writer import Writer
 from .scheduler import Job
 from .settings import Settings
 
 
-def jobs_of(
-    database: Database, settings: Settings, clock: Callable[[], float], purge_hook: Webhook | None
-) -> list[Job]:
+def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Callable[[], float]) -> list[Job]:
     retention = settings.retention_seconds
     jobs = [Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention))]
-    if purge_hook:
+    if settings.purge_url:
+        purge_hook = Webhook(settings.purge_url, settings.webhook_secret)
         jobs.append(Job("purges", 0.5, Purges(database, purge_hook).send_due))
     return jobs
 

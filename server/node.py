@@ -17,7 +17,6 @@ from ..fanout.counts import keep_counted
 from ..fanout.probe import Probe
 from ..fanout.relay import Relay
 from ..fanout.timelines import Timelines
-from ..fanout.webhooks import Webhook
 from ..feeds.cursors import Cursors
 from ..feeds.home import CachedHomes
 from ..feeds.memory import Memory
@@ -67,7 +66,6 @@ async def open_node(
     settings: Settings, *, clock: Callable[[], float] = time.time, more_secrets: Sequence[str] = ()
 ) -> AsyncGenerator[Services]:
     secret = data_dir.secret_of(settings)
-    purge_hook = Webhook(settings.purge_url, settings.webhook_secret) if settings.purge_url else None
     redis = Redis(RedisUrl.parse(settings.redis)) if settings.redis else None
 
     # Calls upward, from parts that are made before those whom they call.
@@ -111,6 +109,8 @@ async def open_node(
         database = await stack.enter_async_context(open_store(replace(settings, celebrity_threshold=None)))
         if redis:
             stack.push_async_callback(redis.close)
+        writer = Writer(database, clock, on_own_commit)
+        jobs = jobs_of(database, writer, settings, clock)
         cluster_id = await database.read(stored.cluster_id)
         lanes = Lanes(cluster_id, settings.lanes)
         membership = Membership(database, settings, secret, cluster_id, redis, lanes)
@@ -132,7 +132,6 @@ async def open_node(
             shared = homes = new_tail(Hub(head, on_emptied), None, with_followers=True)
             tails, link, relays, cached_homes = [shared], None, list[Relay](), None
 
-        writer = Writer(database, clock, on_own_commit)
         streams = Streams(database, shared, homes, link)
         tokens = Tokens([secret, *more_secrets], public=settings.public)
         intake = Intake(settings)
@@ -162,7 +161,7 @@ async def open_node(
             background.start("heartbeats", registry.keep_time)
             background.start("the probe", probe.run)
             console.start(background)
-            for job in jobs_of(database, settings, clock, purge_hook) if settings.role != "sessions" else ():
+            for job in jobs if settings.role != "sessions" else ():
                 background.start(job.name, partial(keep_schedule, database, job))
             yield Services(
                 settings,

@@ -9,11 +9,21 @@ from .tables import leases
 NODE_PREFIX = "node:"
 
 
-def hold(connection: Connection, name: str, holder: str, seconds: float, note: str = "") -> bool:
-    """Takes or renews a lease, unless another holder's is still running."""
+def hold(
+    connection: Connection,
+    name: str,
+    holder: str,
+    seconds: float,
+    note: str = "",
+    *,
+    or_noted: str | None = None,
+) -> bool:
+    """Takes or renews a lease, unless another holder's is still running and has a note other than `or_noted`."""
     values = {"holder": holder, "expires_at": Now() + int(seconds * 1e6), "note": note}
     statement = upsert(connection, leases).values(name=name, **values)
     free = (leases.c.holder == holder) | (leases.c.expires_at <= Now())
+    if or_noted is not None:
+        free |= leases.c.note == or_noted
     taken = statement.on_conflict_do_update(index_elements=["name"], set_=values, where=free)
     return connection.execute(taken.returning(leases.c.name)).first() is not None
 

@@ -9,6 +9,7 @@ from .. import logs
 from .demo import demo
 from .exporting import export
 from .importing import import_
+from .job import job
 from .migrate import migrate
 from .serve import serve
 from .tail import tail
@@ -21,7 +22,7 @@ def feedline() -> None:
     """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
 
 
-for command in serve, demo, token, tail, import_, export, migrate:
+for command in serve, demo, token, tail, import_, export, job, migrate:
     feedline.add_command(command)
 
 

@@ -1,0 +1,44 @@
+"""`feedline job`."""
+
+import time
+from typing import Any
+
+import click
+import uvloop
+
+from ...protocol.errors import SetupError
+from ..settings import Settings
+from .options import node_flags, settings_of
+
+
+@click.command()
+@click.argument("name")
+@node_flags
+def job(name: str, **flags: Any) -> None:
+    """Run a scheduled job once, now. Give it the flags of `serve`. It is safe beside running nodes."""
+    uvloop.run(_run(name, settings_of(flags)))
+
+
+async def _run(name: str, settings: Settings) -> None:
+    from ...store.database import Unavailable
+    from ...store.writer import Writer
+    from ..jobs import jobs_of
+    from ..node import open_store
+    from ..scheduler import run_now
+
+    async with open_store(settings) as database:
+        # A running server finds these commits in the log by itself.
+        writer = Writer(database, time.time, on_logged=lambda head: None)
+        jobs = {each.name: each for each in jobs_of(database, writer, settings, time.time)}
+        if name not in jobs:
+            raise click.UsageError(f"there is no job {name!r}: with these flags there are {', '.join(jobs)}")
+        try:
+            await run_now(
+                database, jobs[name], lambda: click.echo("Waiting for another run to end.", err=True)
+            )
+        except Unavailable as error:
+            cause = str(error.cause).partition("\n")[0]
+            raise SetupError(f"the database failed ({cause}): run the job again to finish") from error
+        finally:
+            await writer.idle()
+    click.echo(f"Ran {name}.")
