@@ -40,6 +40,7 @@ class PostRow(Struct):
     comments: int = 0
     views: int = 0
     version: int = 0
+    accepted: int | None = None
 
     def listings(self) -> list[str]:
         return [user_source(self.author), *([community_source(self.community)] if self.community else [])]
@@ -64,7 +65,7 @@ class PostRow(Struct):
             data=msgspec.Raw(self.data),
             created_at=to_datetime(self.created_at),
             edited_at=None if self.edited_at is None else to_datetime(self.edited_at),
-            accepted_id=None,
+            accepted_id=None if self.accepted is None else str(self.accepted),
             counts=Counts(
                 self.ups, self.downs, self.ups - self.downs, self.comments, self.views, self.version
             ),

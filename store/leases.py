@@ -18,7 +18,7 @@ def hold(
     *,
     or_noted: str | None = None,
 ) -> bool:
-    """Takes or renews a lease, unless another holder's is still running and has a note other than `or_noted`."""
+    """Takes or renews a lease, unless another's is still running with a note other than `or_noted`."""
     values = {"holder": holder, "expires_at": Now() + int(seconds * 1e6), "note": note}
     statement = upsert(connection, leases).values(name=name, **values)
     free = (leases.c.holder == holder) | (leases.c.expires_at <= Now())

@@ -1,0 +1,8 @@
+"""Reputation, and what was found of vote rings."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Reputation, and what was found of vote rings."""
