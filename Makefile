@@ -21,7 +21,7 @@ bench: .venv/installed
 	$(BIN)/python bench/threads.py
 	$(BIN)/python bench/push.py
 
-test: .venv/installed-dev
+test: .venv/installed-dev node_modules/installed
 	@sh scripts/test-programs.sh
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
@@ -37,16 +37,21 @@ rolling-restart: .venv/installed-dev
 fuzz: .venv/installed-dev
 	SCHEMATHESIS=long $(BIN)/pytest --capture no tests/server/api/test_schemathesis.py
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+	sh scripts/npm.sh exec tsc
 
 # One set of versions for every platform, and every Python from 3.11 on. ARGS=--upgrade takes the newest.
 pins: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
+
+node_modules/installed: package-lock.json | .venv/installed-dev
+	sh scripts/npm.sh ci --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 $(BIN)/pip:
 	@sh scripts/venv.sh $(PYTHON)

@@ -1,22 +1,32 @@
+import { onWaking } from "./waking.js";
+
 const FIRST_MS = 200;
 const LONGEST_MS = 10_000;
 
 /** Runs retries ever later, at random times, so that clients dropped together do not return together. */
 export class Backoff {
   #failures = 0;
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #timer;
+  #cancel = () => {};
 
-  /** @param {() => void} retry */
+  /** @param {() => void} retry Runs early if the page wakes. */
   schedule(retry) {
+    this.#cancel();
+    const run = () => {
+      this.#cancel();
+      retry();
+    };
     const ceiling = Math.min(FIRST_MS * 2 ** this.#failures++, LONGEST_MS);
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(retry, (ceiling * (1 + Math.random())) / 2);
+    const timer = setTimeout(run, (ceiling * (1 + Math.random())) / 2);
+    const stopListening = onWaking(run);
+    this.#cancel = () => {
+      clearTimeout(timer);
+      stopListening();
+    };
   }
 
   /** Cancels a waiting retry, and forgets the failures so far. */
   reset() {
-    clearTimeout(this.#timer);
+    this.#cancel();
     this.#failures = 0;
   }
 }

@@ -1,34 +1,37 @@
-import { request } from "./http.js";
+import { Http } from "./http.js";
+import { PostsView } from "./posts-view.js";
+import { Scores } from "./scores.js";
 import { Stream } from "./stream.js";
-import { Timeline } from "./timeline.js";
+import { ThreadView } from "./thread-view.js";
 import { Tokens } from "./tokens.js";
 
-/** @import { Page, Paging, Post, User } from "./types.js" */
+/** @import { PostsOptions } from "./posts-view.js" */
+/** @import { Comment, Community, Page, Paging, Post, User, VoteValue } from "./types.js" */
 
 const part = encodeURIComponent;
 
 /** One user's way to one server. It opens a socket at the first subscription, and never a second. */
 export class Client {
-  #url;
-  #tokens;
-  #stream;
+  #services;
 
   /**
    * @param {string} url The server's, which may be relative to the page.
    * @param {import("./tokens.js").TokenSource} token A function is called again when its token is refused.
    */
   constructor(url, token = null) {
-    this.#url = new URL(url, globalThis.location?.href).href.replace(/\/+$/, "");
-    this.#tokens = new Tokens(token);
-    this.#stream = new Stream(`${this.#url.replace(/^http/, "ws")}/v1/stream`, this.#tokens);
-    const { subscribe, getSnapshot } = this.#stream.connection;
+    const base = new URL(url, globalThis.location?.href).href.replace(/\/+$/, "");
+    const http = new Http(base, new Tokens(token));
+    const stream = new Stream(http);
+    this.#services = { http, stream, scores: new Scores(http, stream) };
+    const { subscribe, getSnapshot } = stream.connection;
     /** The state of the socket. */
     this.connection = { subscribe, getSnapshot };
   }
 
   /** Ends every subscription. */
   close() {
-    this.#stream.close();
+    this.#services.stream.close();
+    this.#services.scores.close();
   }
 
   /**
@@ -37,20 +40,47 @@ export class Client {
    * @param {import("./stream.js").SubscribeOptions} options
    */
   subscribe(channel, options) {
-    return this.#stream.subscribe(channel, options);
+    return this.#services.stream.subscribe(channel, options);
   }
 
-  /** @param {{limit?: number}} [options] */
+  /** @param {Omit<PostsOptions, "sort" | "period"> & {sort?: "new" | "hot"}} [options] */
   homeTimeline(options) {
-    return new Timeline(this.#stream, "home", (paging) => this.home(paging), options);
+    return new PostsView(this.#services, { path: "/v1/home", channel: "home" }, options);
   }
 
   /**
    * @param {string} user
-   * @param {{limit?: number}} [options]
+   * @param {PostsOptions} [options]
    */
-  userTimeline(user, options) {
-    return new Timeline(this.#stream, `user:${user}`, (paging) => this.postsBy(user, paging), options);
+  userListing(user, options) {
+    const source = { path: `/v1/users/${part(user)}/posts`, channel: `user:${user}` };
+    return new PostsView(this.#services, source, options);
+  }
+
+  /**
+   * @param {string} name
+   * @param {PostsOptions} [options]
+   */
+  communityListing(name, options) {
+    const source = { path: `/v1/communities/${part(name)}/posts`, channel: `community:${name}` };
+    return new PostsView(this.#services, source, options);
+  }
+
+  /**
+   * @param {string} post
+   * @param {import("./thread-view.js").ThreadOptions} [options]
+   */
+  thread(post, options) {
+    return new ThreadView(this.#services, `/v1/posts/${part(post)}`, options);
+  }
+
+  /**
+   * Shows at once in every view that holds the post or comment. If it fails, they go back and this rejects.
+   * @param {string} id
+   * @param {VoteValue} value
+   */
+  vote(id, value) {
+    return this.#services.scores.vote(id, value);
   }
 
   /**
@@ -94,6 +124,46 @@ export class Client {
   }
 
   /**
+   * @param {string} post
+   * @param {{body: string, parent_id?: string | null}} fields
+   * @param {{idempotencyKey?: string}} [options]
+   * @returns {Promise<Comment>}
+   */
+  createComment(post, fields, options) {
+    return this.request("POST", `/v1/posts/${part(post)}/comments`, { ...options, body: fields });
+  }
+
+  /**
+   * @param {string} id
+   * @param {{body: string}} fields
+   * @returns {Promise<Comment>}
+   */
+  editComment(id, fields) {
+    return this.request("PATCH", `/v1/comments/${part(id)}`, { body: fields });
+  }
+
+  /** @param {string} id */
+  async deleteComment(id) {
+    await this.request("DELETE", `/v1/comments/${part(id)}`);
+  }
+
+  /**
+   * @param {Paging} [query]
+   * @returns {Promise<Page<Community>>}
+   */
+  communities(query) {
+    return this.request("GET", "/v1/communities", { query });
+  }
+
+  /**
+   * @param {string} name
+   * @returns {Promise<Community>}
+   */
+  community(name) {
+    return this.request("GET", `/v1/communities/${part(name)}`);
+  }
+
+  /**
    * @param {string} id
    * @returns {Promise<User>}
    */
@@ -101,14 +171,30 @@ export class Client {
     return this.request("GET", `/v1/users/${part(id)}`);
   }
 
-  /** @param {string} user */
-  async follow(user) {
-    await this.request("PUT", `/v1/follows/user/${part(user)}`);
+  /**
+   * @param {"user" | "community"} kind
+   * @param {string} name
+   */
+  async follow(kind, name) {
+    await this.request("PUT", `/v1/follows/${kind}/${part(name)}`);
+  }
+
+  /**
+   * @param {"user" | "community"} kind
+   * @param {string} name
+   */
+  async unfollow(kind, name) {
+    await this.request("DELETE", `/v1/follows/${kind}/${part(name)}`);
   }
 
   /** @param {string} user */
-  async unfollow(user) {
-    await this.request("DELETE", `/v1/follows/user/${part(user)}`);
+  async block(user) {
+    await this.request("PUT", `/v1/blocks/${part(user)}`);
+  }
+
+  /** @param {string} user */
+  async unblock(user) {
+    await this.request("DELETE", `/v1/blocks/${part(user)}`);
   }
 
   /**
@@ -118,6 +204,6 @@ export class Client {
    * @param {import("./http.js").RequestOptions} [options]
    */
   request(method, path, options = {}) {
-    return request(this.#tokens, method, this.#url + path, options);
+    return this.#services.http.request(method, path, options);
   }
 }

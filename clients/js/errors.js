@@ -12,8 +12,14 @@ export class FeedlineError extends Error {
     this.status = status;
   }
 
+  /** @param {unknown} error */
+  static from(error) {
+    if (error instanceof FeedlineError) return error;
+    return Object.assign(new FeedlineError("unexpected", String(error)), { cause: error });
+  }
+
   /** Whether trying again later may cure it. */
   get transient() {
-    return ["unreachable", "unavailable", "internal"].includes(this.code);
+    return ["unreachable", "unavailable", "internal"].includes(this.code) || this.status === 429;
   }
 }

@@ -2,3 +2,6 @@
 
 export { Client } from "./client.js";
 export { FeedlineError } from "./errors.js";
+export { PostsView } from "./posts-view.js";
+export { ThreadView } from "./thread-view.js";
+export * from "./types.js";

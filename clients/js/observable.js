@@ -6,10 +6,19 @@ export class Observable {
   #snapshot;
   /** @type {Set<(snapshot: State) => void>} */
   #listeners = new Set();
+  #onWatched;
 
-  /** @param {State} snapshot */
-  constructor(snapshot) {
+  /**
+   * @param {State} snapshot
+   * @param {(watched: boolean) => void} [onWatched] Is told when the first listener comes, and the last goes.
+   */
+  constructor(snapshot, onWatched = () => {}) {
     this.#snapshot = snapshot;
+    this.#onWatched = onWatched;
+  }
+
+  get isWatched() {
+    return this.#listeners.size > 0;
   }
 
   /** The same object until something changes. */
@@ -20,9 +29,14 @@ export class Observable {
    * @param {(snapshot: State) => void} listener
    */
   subscribe = (listener) => {
-    this.#listeners.add(listener);
-    notify(listener, this.#snapshot);
-    return () => void this.#listeners.delete(listener);
+    // One function may be subscribed twice, and each has its own end.
+    const own = (/** @type {State} */ snapshot) => listener(snapshot);
+    if (!this.isWatched) this.#onWatched(true);
+    this.#listeners.add(own);
+    notify(own, this.#snapshot);
+    return () => {
+      if (this.#listeners.delete(own) && !this.isWatched) this.#onWatched(false);
+    };
   };
 
   /** @param {Partial<State>} changes */
@@ -42,6 +56,13 @@ export function notify(listener, value) {
   try {
     listener(value);
   } catch (error) {
-    reportError(error);
+    report(error);
   }
+}
+
+/** @param {unknown} error */
+export function report(error) {
+  queueMicrotask(() => {
+    throw error;
+  });
 }

@@ -1,8 +1,10 @@
 // One socket for any number of subscriptions, each resumed by its position after every drop.
 
 import { Backoff } from "./backoff.js";
+import { Channel } from "./channel.js";
 import { FeedlineError } from "./errors.js";
-import { Observable, notify } from "./observable.js";
+import { Observable, notify, report } from "./observable.js";
+import { onWaking } from "./waking.js";
 
 /**
  * `error` says why it is reconnecting, or why it closed if the application did not close it.
@@ -25,14 +27,11 @@ import { Observable, notify } from "./observable.js";
  * @property {() => void} close
  */
 
-/**
- * `awaiting` is the id of its subscribe command, until the reply comes. Up to then, messages on the
- * channel are left over from an earlier subscription to it.
- * @typedef {Required<Omit<SubscribeOptions, "since">> & {handle: Subscription, awaiting: number | null}} Entry
- */
-
 // Heartbeats come at least every 25 seconds, so a longer silence is a dead connection.
 const SILENCE_MS = 60_000;
+// A reader who has just come back should not wait for that.
+const SILENCE_ON_WAKING_MS = 30_000;
+const SILENCE_CHECK_MS = 5_000;
 const HELLO_ID = 0;
 // Close codes: 41xx asks for a new token; 42xx, like these faults of protocol, would only happen again.
 const NEW_TOKEN_FROM = 4100;
@@ -42,15 +41,14 @@ const PROTOCOL_FAULTS = [1002, 1007, 1009];
 export class Stream {
   connection = new Observable(/** @type {Connection} */ ({ state: "idle", error: null }));
 
-  #url;
-  #tokens;
+  #http;
   #backoff = new Backoff();
-  /** @type {Map<string, Entry>} */
-  #entries = new Map();
+  /** @type {Map<string, Channel>} */
+  #channels = new Map();
   /** @type {WebSocket | null} */
   #socket = null;
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #silence;
+  #heardAt = 0;
+  #stopWatching = () => {};
   #lastId = HELLO_ID;
   /**
    * Set from the refusal of a token until another is accepted.
@@ -58,13 +56,13 @@ export class Stream {
    */
   #refused = null;
 
-  /**
-   * @param {string} url
-   * @param {import("./tokens.js").Tokens} tokens
-   */
-  constructor(url, tokens) {
-    this.#url = url;
-    this.#tokens = tokens;
+  /** @param {import("./http.js").Http} http */
+  constructor(http) {
+    this.#http = http;
+  }
+
+  get isClosed() {
+    return this.#state === "closed";
   }
 
   get #state() {
@@ -76,20 +74,17 @@ export class Stream {
    * @param {SubscribeOptions} options
    * @returns {Subscription}
    */
-  subscribe(channel, { onEvent, onError = (error) => reportError(error), since = null }) {
+  subscribe(channel, { onEvent, onError = report, since = null }) {
     if (this.#state === "closed") {
       throw this.connection.getSnapshot().error ?? new FeedlineError("closed", "this client is closed");
     }
-    // A socket has one position on a channel, which cannot serve two readers who stand apart.
-    if (this.#entries.has(channel)) {
-      throw new FeedlineError("conflict", `this client already reads ${channel}: share that, or close it`);
-    }
 
-    const handle = { channel, position: since, close: () => this.#unsubscribe(entry) };
-    /** @type {Entry} */
-    const entry = { handle, onEvent, onError, awaiting: null };
-    this.#entries.set(channel, entry);
-    if (this.#state === "live") this.#request(entry);
+    const shared = this.#channels.get(channel) ?? new Channel(channel);
+    const handle = { channel, position: since, close: () => this.#unsubscribe(shared, reader) };
+    /** @type {import("./channel.js").Reader} */
+    const reader = { handle, onEvent, onError };
+    this.#channels.set(channel, shared);
+    if (shared.add(reader) && this.#state === "live") this.#request(shared);
     if (this.#state === "idle") {
       this.connection.update({ state: "connecting" });
       this.#dial();
@@ -102,33 +97,36 @@ export class Stream {
     if (this.#state === "closed") return;
     this.#hangUp();
     this.#backoff.reset();
-    const entries = [...this.#entries.values()];
-    this.#entries.clear();
     this.connection.update({ state: "closed", error });
-    if (error) for (const entry of entries) notify(entry.onError, error);
+    for (const channel of this.#channels.values()) this.#end(channel, error);
   }
 
   async #dial() {
     try {
       const refused = this.#refused;
-      if (refused && !(await this.#tokens.renew(refused.token))) throw refused.error;
-      const token = await this.#tokens.current();
+      if (refused && !(await this.#http.tokens.renew(refused.token))) throw refused.error;
+      const token = await this.#http.tokens.current();
       if (this.#state !== "closed") this.#open(token);
     } catch (error) {
-      this.#fail(error instanceof FeedlineError ? error : new FeedlineError("closed", String(error)));
+      this.#fail(FeedlineError.from(error));
     }
   }
 
   /** @param {string | null} token */
   #open(token) {
-    const socket = (this.#socket = new WebSocket(this.#url, "feedline.json"));
+    const url = `${this.#http.url.replace(/^http/, "ws")}/v1/stream`;
+    const socket = (this.#socket = new WebSocket(url, "feedline.json"));
     /** @type {FeedlineError | undefined} */
     let refusal;
     this.#watchForSilence();
 
-    socket.onopen = () => this.#send({ op: "hello", id: HELLO_ID, token });
+    socket.onopen = () => {
+      this.#http.reached = true;
+      if (token) this.#send({ op: "hello", id: HELLO_ID, token });
+      else this.#greeted();
+    };
     socket.onmessage = ({ data }) => {
-      this.#watchForSilence();
+      this.#heardAt = Date.now();
       for (const message of JSON.parse(data)) {
         if (this.#socket !== socket) return;
         if (message.type !== "reply" || message.id !== HELLO_ID) this.#receive(message);
@@ -146,14 +144,28 @@ export class Stream {
           refusal ?? new FeedlineError(expired ? "token_expired" : "invalid_token", reason),
         );
       } else {
-        this.#retry(new FeedlineError("unreachable", reason || `no connection to ${this.#url}`));
+        void this.#dropped(new FeedlineError("unreachable", reason || `no connection to ${url}`));
       }
     };
   }
 
+  /**
+   * A browser does not say why a handshake failed, so HTTP must tell a busy node from a wrong URL.
+   * @param {FeedlineError} error
+   */
+  async #dropped(error) {
+    this.#hangUp();
+    try {
+      if (!this.#http.reached) await this.#http.request("GET", "/healthz");
+      this.#retry(error);
+    } catch (cause) {
+      this.#fail(FeedlineError.from(cause));
+    }
+  }
+
   #greeted() {
     this.#refused = null;
-    for (const entry of this.#entries.values()) this.#request(entry);
+    for (const channel of this.#channels.values()) this.#request(channel);
     this.connection.update({ state: "live", error: null });
   }
 
@@ -162,57 +174,58 @@ export class Stream {
     if (message.type === "reply") return this.#answered(message);
     if (message.type === "heartbeat") {
       this.#backoff.reset();
-      for (const { handle, awaiting } of this.#entries.values()) {
-        if (awaiting === null) handle.position = message.position ?? handle.position;
-      }
+      if (message.position) for (const channel of this.#channels.values()) channel.advance(message.position);
       return;
     }
 
-    const entry = this.#entries.get(message.channel);
-    if (!entry || entry.awaiting !== null) return;
-    if (message.type === "unsubscribed") {
-      return this.#end(entry, new FeedlineError(message.reason, message.message));
+    const channel = this.#channels.get(message.channel);
+    if (!channel) return;
+    if (message.type !== "unsubscribed") {
+      if (channel.deliver(message)) this.#request(channel);
+    } else if (channel.awaiting === null) {
+      this.#end(channel, new FeedlineError(message.reason, message.message));
     }
-    entry.handle.position = message.position ?? entry.handle.position;
-    notify(entry.onEvent, message);
   }
 
   /** @param {any} reply */
   #answered(reply) {
-    const entry = [...this.#entries.values()].find(({ awaiting }) => awaiting === reply.id);
-    if (!entry || reply.id === null) return;
+    const channel = reply.id && [...this.#channels.values()].find(({ awaiting }) => awaiting === reply.id);
+    if (!channel) return;
     if (!reply.ok) {
       const error = new FeedlineError(reply.error.code, reply.error.message);
-      return error.transient ? this.#retry(error) : this.#end(entry, error);
+      return error.transient ? this.#retry(error) : this.#end(channel, error);
     }
-    entry.awaiting = null;
-    // After a reset the reply has the new position, which must wait for the reset itself.
-    entry.handle.position ??= reply.position;
+    channel.start(reply.position);
     this.#backoff.reset();
   }
 
-  /** @param {Entry} entry */
-  #request(entry) {
-    const { channel, position } = entry.handle;
-    entry.awaiting = ++this.#lastId;
-    this.#send({ op: "subscribe", id: entry.awaiting, channel, since: position });
-  }
-
-  /** @param {Entry} entry */
-  #unsubscribe(entry) {
-    const { channel } = entry.handle;
-    if (this.#entries.get(channel) !== entry) return;
-    this.#entries.delete(channel);
-    if (this.#state === "live") this.#send({ op: "unsubscribe", channel });
+  /** @param {Channel} channel */
+  #request(channel) {
+    channel.awaiting = ++this.#lastId;
+    this.#send({ op: "subscribe", id: channel.awaiting, channel: channel.name, since: channel.rewind() });
   }
 
   /**
-   * @param {Entry} entry
-   * @param {FeedlineError} error
+   * @param {Channel} channel
+   * @param {import("./channel.js").Reader} reader
    */
-  #end(entry, error) {
-    this.#entries.delete(entry.handle.channel);
-    notify(entry.onError, error);
+  #unsubscribe(channel, reader) {
+    if (!channel.remove(reader) || channel.readers.size) return;
+    this.#channels.delete(channel.name);
+    if (this.#state === "live") this.#send({ op: "unsubscribe", channel: channel.name });
+  }
+
+  /**
+   * @param {Channel} channel
+   * @param {FeedlineError | null} error
+   */
+  #end(channel, error) {
+    const readers = [...channel.readers];
+    channel.readers.clear();
+    this.#channels.delete(channel.name);
+    // A refused restart leaves the earlier subscription running.
+    if (this.#state === "live") this.#send({ op: "unsubscribe", channel: channel.name });
+    if (error) for (const { onError } of readers) notify(onError, error);
   }
 
   /**
@@ -228,7 +241,7 @@ export class Stream {
 
   /** @param {FeedlineError} error */
   #fail(error) {
-    if (error.transient) this.#retry(error);
+    if (this.#http.isWorthRetrying(error)) this.#retry(error);
     else this.close(error);
   }
 
@@ -236,27 +249,37 @@ export class Stream {
   #retry(error) {
     if (this.#state === "closed") return;
     this.#hangUp();
+    if (!this.#channels.size) return this.connection.update({ state: "idle", error: null });
     this.#backoff.schedule(() => this.#dial());
     this.connection.update({ state: "reconnecting", error });
   }
 
   /** A dead socket may take minutes to report its close, so nothing waits for that. */
   #hangUp() {
-    clearTimeout(this.#silence);
+    this.#stopWatching();
     if (!this.#socket) return;
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
     this.#socket = null;
   }
 
+  /** By the wall clock, since timers slow down in a hidden tab and stand still in a sleeping laptop. */
   #watchForSilence() {
-    clearTimeout(this.#silence);
-    const giveUp = () => this.#retry(new FeedlineError("unreachable", "the server has gone silent"));
-    this.#silence = setTimeout(giveUp, SILENCE_MS);
+    const check = (/** @type {number} */ limitMs) => {
+      if (Date.now() - this.#heardAt < limitMs) return;
+      void this.#dropped(new FeedlineError("unreachable", "the server has gone silent"));
+    };
+    const timer = setInterval(check, SILENCE_CHECK_MS, SILENCE_MS);
+    const stopListening = onWaking(() => check(SILENCE_ON_WAKING_MS));
+    this.#heardAt = Date.now();
+    this.#stopWatching = () => {
+      clearInterval(timer);
+      stopListening();
+    };
   }
 
   /** @param {object} command */
   #send(command) {
-    this.#socket?.send(JSON.stringify(command));
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(command));
   }
 }

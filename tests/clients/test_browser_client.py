@@ -2,52 +2,17 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import pytest
 
-from ..support.browser import Relay, chromium_page, until_equal
+from ..support.browser import Relay, becomes, start
 from ..support.site import until
 
-# Leaves a `client`, every socket opened, and `listen(channel)`, which fills `heard[channel]`.
-START = """async (token) => {
-    window.sockets = [];
-    window.WebSocket = class extends WebSocket {
-        constructor(...given) { super(...given); sockets.push(this); }
-    };
-    const { Client } = await import("/js/index.js");
-    window.client = new Client("/", token ?? (() => nextToken()));
-    window.heard = {};
-    window.listen = (channel, since) => {
-        const log = (heard[channel] = []);
-        const onEvent = (event) => log.push(event.data?.body ?? event.type);
-        return client.subscribe(channel, { since, onEvent, onError: (error) => log.push(error.code) });
-    };
-}"""
-
-
-@pytest.fixture
-def deployment():
-    return "sqlite"
-
-
-@pytest.fixture
-async def page():
-    async with chromium_page() as page:
-        yield page
-
-
-async def start(page, url, token=None):
-    await page.goto(url)
-    await page.evaluate(START, token)
-
-
-async def becomes(page, expression, expected):
-    await until_equal(partial(page.evaluate, expression), expected)
+pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 
 
 async def open_home(page, limit=20):
-    await page.evaluate("(limit) => { window.timeline = client.homeTimeline({ limit }) }", limit)
+    await page.evaluate("(limit) => { window.timeline = show(client.homeTimeline({ limit })) }", limit)
     await becomes(page, "client.connection.getSnapshot().state", "live")
 
 
@@ -203,3 +168,94 @@ async def test_a_reset_fills_the_hole_from_pages(start_site, stack, page):
     await shows(page, ["two", "one"])
     await alice.create_post("three")
     await shows(page, ["three", "two", "one"])
+
+
+async def test_readers_of_one_channel_each_get_all_after_their_own_position(site, page):
+    alice, positions = site.client("alice"), []
+    for body in "abc":
+        positions.append((await alice.home()).position)
+        await alice.create_post(body)
+    await start(page, site.url, site.token("alice"))
+
+    await page.evaluate("(since) => { window.middle = listen('home', since, 'middle') }", positions[1])
+    await becomes(page, "heard.middle", ["b", "c"])
+    await page.evaluate(
+        "([early, , late]) => { listen('home', early, 'early'); listen('home', late, 'late') }", positions
+    )
+    await alice.create_post("d")
+    await becomes(page, "heard", {"early": [*"abcd"], "middle": [*"bcd"], "late": [*"cd"]})
+
+    await page.evaluate("middle.close(); void listen('home', '00000000.1', 'lost')")
+    await becomes(page, "heard.lost", ["reset"])
+    await alice.create_post("e")
+    expected = {"early": [*"abcde"], "middle": [*"bcd"], "late": [*"cde"], "lost": ["reset", "e"]}
+    await becomes(page, "heard", expected)
+    assert await page.evaluate("sockets.length") == 1
+
+
+async def test_what_retrying_cannot_cure_stops_with_a_clear_error(site, stack, page):
+    await site.backend().request("PUT", "/v1/communities/club", {"private": True})
+    dead = await stack.enter_async_context(Relay(site.url))
+    dead.cut()
+    await start(page, site.url, site.token("alice"))
+    await page.evaluate(
+        """([dead, token, expired]) => {
+            const clients = { dead: new Client(dead, token), path: new Client("/typo", token) };
+            clients.expired = new Client("/", expired);
+            window.views = { forbidden: show(client.communityListing("club")) };
+            for (const [name, each] of Object.entries(clients)) {
+                views[name] = show(each.homeTimeline());
+                each.subscribe("home", { onEvent() {}, onError: (error) => (heard[name] = error.code) });
+            }
+        }""",
+        [dead.url, site.token("alice"), site.token("alice", ttl_seconds=-1)],
+    )
+
+    await becomes(page, "heard", {"dead": "unreachable", "path": "not_found", "expired": "token_expired"})
+    await becomes(page, "Object.values(views).some((view) => view.getSnapshot().loading)", False)
+    errors = await page.evaluate("Object.values(views).map((view) => view.getSnapshot().error.message)")
+    for error, cause in zip(errors, ["private", "check the URL", "no route", "expired"], strict=True):
+        assert cause in error
+    assert await page.evaluate("sockets.length") == 3
+
+
+async def test_a_refused_first_handshake_is_retried_if_the_node_is_there(site, page):
+    await start(page, site.url, site.token("alice"))
+    await page.evaluate(
+        """() => {
+            window.WebSocket = class extends WebSocket {
+                constructor(url, protocol) { super(sockets.length < 2 ? `${url}/refused` : url, protocol); }
+            };
+            listen("home");
+        }"""
+    )
+    await becomes(page, "[client.connection.getSnapshot().state, sockets.length]", ["live", 3])
+
+
+async def test_a_hidden_tab_stays_connected_and_a_frozen_one_heals(start_site, stack, page):
+    site = await start_site(heartbeat_seconds=0.05)
+    alice = site.client("alice")
+    relay = await stack.enter_async_context(Relay(site.url))
+    await page.clock.install()
+    await start(page, relay.url, site.token("alice"))
+    await open_home(page)
+
+    # Timers fire once a minute, while messages keep coming.
+    for minute in range(3):
+        for _ in range(3):
+            await page.clock.set_system_time(await page.evaluate("Date.now() / 1000") + 20)
+            await page.evaluate("new Promise((heard) => sockets[0].addEventListener('message', heard))")
+        await page.clock.fast_forward(5_000)
+        await alice.create_post(f"minute {minute}")
+    await shows(page, ["minute 2", "minute 1", "minute 0"])
+    assert await page.evaluate("sockets.length") == 1
+
+    # Asleep: no timer runs, and the connection dies without a word.
+    await page.clock.pause_at(await page.evaluate("Date.now() / 1000") + 2)
+    relay.go_silent()
+    await alice.create_post("while asleep")
+    await page.clock.set_system_time(await page.evaluate("Date.now() / 1000") + 3600)
+    await page.evaluate("document.dispatchEvent(new Event('resume'))")
+    await page.clock.run_for(200)
+    await shows(page, ["while asleep", "minute 2", "minute 1", "minute 0"])
+    assert await page.evaluate("sockets.length") == 2

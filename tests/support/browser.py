@@ -10,20 +10,43 @@ from .site import DEADLINE_SECONDS, until
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
+# Leaves a `client`, every socket opened, `listen(channel)`, which fills `heard[channel]`, and `show(view)`,
+# which runs a view and keeps its `history`.
+_START = """async (token) => {
+    window.sockets = [];
+    window.WebSocket = class extends WebSocket {
+        constructor(...given) { super(...given); sockets.push(this); }
+    };
+    window.Client = (await import("/js/index.js")).Client;
+    window.client = new Client("/", token ?? window.nextToken ?? null);
+    window.heard = {};
+    window.listen = (channel, since, name = channel) => {
+        const log = (heard[name] = []);
+        const onEvent = (event) => log.push(event.data?.body ?? event.type);
+        return client.subscribe(channel, { since, onEvent, onError: (error) => log.push(error.code) });
+    };
+    window.show = (view) => {
+        view.history = [];
+        view.leave = view.subscribe((snapshot) => view.history.push(snapshot));
+        return view;
+    };
+}"""
+
 
 @contextlib.asynccontextmanager
 async def chromium_page():
-    """An uncaught error in the page, or anything that its CSP had to stop, fails the test."""
+    """An uncaught error in a page, or anything that its CSP had to stop, fails the test."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "these tests need `chromium` on PATH"
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=path, args=_FLAGS)
-        page = await browser.new_page(viewport={"width": 900, "height": 700})
-        page.set_default_timeout(DEADLINE_SECONDS * 1000)
+        # `page.context.new_page()` opens a second window, which is held to the same.
+        context = await browser.new_context(viewport={"width": 900, "height": 700})
+        context.set_default_timeout(DEADLINE_SECONDS * 1000)
         errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        yield page
+        context.on("weberror", lambda report: errors.append(report.error))
+        context.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        yield await context.new_page()
         await browser.close()
     assert not errors
 
@@ -38,6 +61,16 @@ async def until_equal(read, expected):
         await until(matches)
     except AssertionError:
         raise AssertionError(f"expected {expected!r}, but found {await read()!r}") from None
+
+
+async def becomes(page, expression, expected):
+    await until_equal(lambda: page.evaluate(expression), expected)
+
+
+async def start(page, url, token=None):
+    """Opens a page of the node's origin in which nothing runs but `_START`."""
+    await page.goto(f"{url}/healthz")
+    await page.evaluate(_START, token)
 
 
 class WebApp:
@@ -85,6 +118,8 @@ class Relay:
         self.up = True
         self._port = int(url.rpartition(":")[2])
         self._writers = []
+        self._sockets = []
+        self._silenced = []
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._join, "127.0.0.1", 0)
@@ -101,6 +136,10 @@ class Relay:
         while self._writers:
             self._writers.pop().close()
 
+    def go_silent(self):
+        """The sockets now open stay so, but carry nothing more."""
+        self._silenced += self._sockets
+
     async def _join(self, from_browser, to_browser):
         from_node, to_node = await asyncio.open_connection("127.0.0.1", self._port)
         self._writers += to_browser, to_node
@@ -114,4 +153,7 @@ class Relay:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
             while (data := await reader.read(1 << 16)) and not writer.is_closing():
                 self.bytes_from_node += len(data) * counted
-                writer.write(data)
+                if data.startswith(b"HTTP/1.1 101"):
+                    self._sockets.append(writer)
+                if writer not in self._silenced:
+                    writer.write(data)
