@@ -93,7 +93,9 @@ export class CommentTree {
 
     // The ancestors in between are hidden from this user, and had no replies to keep in place until now.
     for (let at = depth; at < path.length; at++) {
-      this.#attach(blank({ ...comment, id: path[at], parent_id: path[at - 1] ?? null, path: path.slice(0, at) }));
+      this.#attach(
+        blank({ ...comment, id: path[at], parent_id: path[at - 1] ?? null, path: path.slice(0, at) }),
+      );
     }
     return this.#attach(comment);
   }

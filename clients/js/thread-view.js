@@ -136,7 +136,10 @@ export class ThreadView extends View {
    */
   #fetchPage(after, cache) {
     const { sort, depth, limit } = this.#options;
-    return this.#http.request("GET", `${this.#path}/comments`, { query: { sort, depth, limit, after }, cache });
+    return this.#http.request("GET", `${this.#path}/comments`, {
+      query: { sort, depth, limit, after },
+      cache,
+    });
   }
 }
 

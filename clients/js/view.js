@@ -129,7 +129,10 @@ export class View {
         if (page) for (const event of events) this.apply(event);
         this.#publish({ loading: this.#extensions.size > 0, error });
       };
-      const done = fetchPage().then((page) => finish(null, page), (error) => finish(error, undefined));
+      const done = fetchPage().then(
+        (page) => finish(null, page),
+        (error) => finish(error, undefined),
+      );
       this.#extensions.set(cursor, { events, done });
       this.#publish({ loading: true });
     }

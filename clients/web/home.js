@@ -13,7 +13,9 @@ import { postRows } from "./posts.js";
 export function showHome(client, onError) {
   showScreen("home");
   runComposer(client, find(".composer"));
-  onSubmit(find(".follow"), () => client.follow("user", find(".follow input").value.trim().replace(/^@/, "")));
+  onSubmit(find(".follow"), () =>
+    client.follow("user", find(".follow input").value.trim().replace(/^@/, "")),
+  );
 
   const timeline = client.homeTimeline();
   const showPosts = postRows(find(".posts"));

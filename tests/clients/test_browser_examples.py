@@ -40,7 +40,9 @@ window.draw = (name) => root.render(name && <StrictMode><Community client={clien
 
 
 def npm(*arguments, cwd):
-    result = subprocess.run(["sh", ROOT / "scripts" / "npm.sh", *arguments], cwd=cwd, capture_output=True, text=True)
+    result = subprocess.run(
+        ["sh", ROOT / "scripts" / "npm.sh", *arguments], cwd=cwd, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -101,7 +103,9 @@ async def test_the_packed_client_has_types_and_runs_the_react_hook(site, folder,
         await site.backend().request("PUT", f"/v1/communities/{name}", {})
         await ada.create_post(f"in the {name}", community=name)
     await page.goto(f"{origin}/index.html")
-    await page.evaluate("([url, token]) => { connect(url, token); draw('pond') }", [site.url, site.token("bob")])
+    await page.evaluate(
+        "([url, token]) => { connect(url, token); draw('pond') }", [site.url, site.token("bob")]
+    )
     rows = page.locator("p").all_text_contents
     await page.get_by_role("button", name="0").click()
     await ada.create_post("live", community="pond")

@@ -35,7 +35,9 @@ async def until_score(client, post, score):
 
 async def open_view(page, expression):
     await page.evaluate(f"void (window.view = show(client.{expression}))")
-    await becomes(page, "[view.getSnapshot().loading, client.connection.getSnapshot().state]", [False, "live"])
+    await becomes(
+        page, "[view.getSnapshot().loading, client.connection.getSnapshot().state]", [False, "live"]
+    )
 
 
 def channels_of(site):
@@ -92,7 +94,9 @@ async def test_a_vote_shows_at_once_counts_once_and_rolls_back(site, page):
     now = "(({ vote, counts }) => [vote, counts.score])(view.getSnapshot().items[0])"
 
     async def scores_shown():
-        scores = await page.evaluate("view.history.splice(0).flatMap(({ items }) => items[0]?.counts.score ?? [])")
+        scores = await page.evaluate(
+            "view.history.splice(0).flatMap(({ items }) => items[0]?.counts.score ?? [])"
+        )
         return [score for score, _ in itertools.groupby(scores)]
 
     async def counts_overtake_the_answer(route):

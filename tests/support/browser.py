@@ -45,7 +45,9 @@ async def chromium_page():
         context.set_default_timeout(DEADLINE_SECONDS * 1000)
         errors = []
         context.on("weberror", lambda report: errors.append(report.error))
-        context.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        context.on(
+            "console", lambda line: "Content Security Policy" in line.text and errors.append(line.text)
+        )
         yield await context.new_page()
         await browser.close()
     assert not errors
