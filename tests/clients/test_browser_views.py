@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from ..support.browser import Relay, becomes, start, until_equal
+from ..support.discussion import vote
 from ..support.site import until
 
 pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
@@ -17,13 +18,8 @@ OUTLINE = """(function outline(trees) {
 })(view.getSnapshot().comments)"""
 
 
-def vote(client, item, value=1):
-    return client.request("PUT", f"/v1/votes/{item}", {"value": value})
-
-
 async def comment(client, post, body, parent=None):
-    path = f"/v1/posts/{post.id}/comments"
-    return (await client.request("POST", path, {"body": body, "parent_id": parent}))["id"]
+    return (await client.create_comment(post.id, body, parent_id=parent)).id
 
 
 async def until_score(client, post, score):
@@ -95,7 +91,8 @@ async def test_a_vote_shows_at_once_counts_once_and_rolls_back(site, page):
 
     async def scores_shown():
         scores = await page.evaluate(
-            "view.history.splice(0).flatMap(({ items }) => items[0]?.counts.score ?? [])"
+            """view.history.splice(0, Infinity, view.getSnapshot())
+                .flatMap(({ items }) => items[0]?.counts.score ?? [])"""
         )
         return [score for score, _ in itertools.groupby(scores)]
 
@@ -114,12 +111,12 @@ async def test_a_vote_shows_at_once_counts_once_and_rolls_back(site, page):
 
     await page.route("**/v1/votes/*", lambda route: route.abort(), times=1)
     assert await page.evaluate("cast(-1).catch((error) => error.code)") == "unreachable"
-    assert await scores_shown() == [0, 2]
+    assert await scores_shown() == [2, 0, 2]
 
     await page.evaluate("Promise.all([cast(0), cast(1), cast(-1)])")
     await vote(bob, post.id, -1)
     await becomes(page, now, [-1, -2])
-    assert await scores_shown() == [0, -2]
+    assert await scores_shown() == [2, 0, -2]
 
     # The same user votes in another tab, and then here.
     await vote(alice, post.id, 1)
