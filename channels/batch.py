@@ -1,13 +1,14 @@
 """The events that are due to some subscriptions. All that are due the same ones share one batch."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
 from operator import attrgetter
 
 import msgspec
+import orjson
 from msgspec.structs import replace
 
-from ..content import counts
+from ..content import counts, retagging
 from ..content.visibility import Viewer
 from ..store.log import Event
 from .routing import CONTROLS
@@ -76,4 +77,24 @@ class Batches(dict[tuple[Event, ...], Batch]):
 
 def in_order(events: Iterable[Event]) -> tuple[Event, ...]:
     """Oldest first, and once each, though an event may have come by several routes."""
-    return tuple(sorted(set(events), key=_by_seq))
+    once: dict[int, Event] = {}
+    for event in events:
+        # A post that enters or leaves by one route and not by another was there before, and stays.
+        once[event.seq] = (
+            event if once.get(event.seq, event) is event else event.forms.get("post.updated", event)
+        )
+    return tuple(sorted(once.values(), key=_by_seq))
+
+
+def heard_through(event: Event, sources: Collection[str]) -> Event:
+    """An edit of tags is another type of event to those for whom the post comes or goes."""
+    if event.type != "post.updated" or not (kind := retagging.type_through(event, sources)):
+        return event
+    if kind not in event.forms:
+        post = orjson.loads(event.data)
+        gone = orjson.dumps({"id": post["id"], "foreign_id": post["foreign_id"]})
+        form = event.forms[kind] = replace(
+            event, type=kind, data=gone if kind == "post.deleted" else event.data
+        )
+        form.forms = event.forms
+    return event.forms[kind]

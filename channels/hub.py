@@ -13,7 +13,7 @@ from prometheus_client import Counter, Histogram
 
 from ..protocol.names import HOME, WATCHED, is_follower_source
 from ..protocol.position import Position
-from .batch import Batch, Batches
+from .batch import Batch, Batches, heard_through
 from .routing import Delivery
 
 logger = logging.getLogger(__name__)
@@ -128,8 +128,11 @@ class Hub:
         touched: dict[Member, None] = {}
         for events, routes in deliveries:
             if listening := [route for route in routes if route in self._members]:
-                batch = batches[events]
+                whole = batches[events]
                 for route in listening:
+                    batch = whole
+                    if route.startswith("tag:"):
+                        batch = batches[tuple(heard_through(event, [route]) for event in events)]
                     members = self._members[route]
                     handed += (count := len(events) * len(members))
                     self._heat[HOME if is_follower_source(route) else route] += count

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, select, union
 
-from ..content import communities, items
+from ..content import communities, items, retagging
 from ..protocol.names import EVERYONE, Channel, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
 from ..store.dialects import among
 from ..store.log import Event, Scan
 from ..store.tables import event_sources, events, relations
+from .batch import heard_through
 from .routing import CONTENT, is_erased
 
 _WITH_TEXT = "post.created", "post.updated", "comment.created", "comment.updated"
@@ -32,6 +33,11 @@ _of_follows = (
 )
 _of_content = select(events.c.seq).where(
     events.c.seq > _after, events.c.seq <= _through, events.c.type.in_(CONTENT)
+)
+_FOLLOWED_THEN = (
+    select(relations.c.source)
+    .where(relations.c.owner == bindparam("user"), relations.c.kind == "follow", relations.c.until > _after)
+    .where(relations.c.since < _after, among("sources", relations.c.source))
 )
 
 _SOURCES = Scan(_of_sources.distinct(), _MAX_EVENTS, _MAX_BYTES)
@@ -73,7 +79,19 @@ def replay(
     if after not in log.held(connection, [after]):
         return None
     through = goal if end == goal.seq and not cut else found[-1].position
-    return Replayed(_as_things_stand(connection, found), through, window)
+    found = _as_things_stand(connection, found)
+    if channel.kind == "tag":
+        found = [heard_through(event, routes[:1]) for event in found]
+    elif scan is _HOME:
+        found = [_as_heard_at_home(connection, event, user or "") for event in found]
+    return Replayed(found, through, window)
+
+
+def _as_heard_at_home(connection: Connection, event: Event, user: str) -> Event:
+    if event.author == user or not retagging.moved(event.sources):
+        return event
+    parameters = {"user": user, "sources": event.sources, "after": event.seq}
+    return heard_through(event, connection.scalars(_FOLLOWED_THEN, parameters).all())
 
 
 def _as_things_stand(connection: Connection, found: list[Event]) -> list[Event]:

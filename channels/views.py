@@ -89,6 +89,8 @@ def _view(
     post, routes = None, [name]
     if kind == "user":
         viewer.require(key)
+    elif kind == "tag":
+        routes = [names.tag_source(key)]
     elif kind in ("community", "comments"):
         if refusal := communities.refusal_at(key, places.get(key), viewer):
             raise refusal

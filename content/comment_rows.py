@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import orjson
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, select
 
@@ -35,6 +36,7 @@ class CommentRow(Struct):
     comments: int = 0
     views: int = 0
     version: int = 0
+    labels: str = "[]"
 
     def sources(self) -> list[str]:
         return [thread_source(self.post), *([comments_source(self.community)] if self.community else [])]
@@ -58,6 +60,7 @@ class CommentRow(Struct):
                 self.ups, self.downs, self.ups - self.downs, self.comments, self.views, self.version
             ),
             status=self.status if self.status in ("live", "held") else "removed",
+            labels=orjson.loads(self.labels),
         )
 
 

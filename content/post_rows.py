@@ -10,14 +10,20 @@ from sqlalchemy import Connection, select
 from ..protocol.codec import portable
 from ..protocol.errors import Refusal
 from ..protocol.models import Author, Counts, Media, NewPost, Post, PostChange, PostKind, Status
-from ..protocol.names import community_source, user_source
+from ..protocol.names import community_source, tag_source, user_source
 from ..store.dialects import among
 from ..store.tables import posts
 from ..store.times import to_datetime
 from . import ranks, users
 
 _decode_media = msgspec.json.Decoder(list[Media]).decode
-_decode_tags = msgspec.json.Decoder(list[str]).decode
+_decode_texts = msgspec.json.Decoder(list[str]).decode
+
+
+def listings_of(author: str, community: str | None, tags: str) -> list[str]:
+    """The sources that list a post, from its columns."""
+    tagged = dict.fromkeys(map(tag_source, _decode_texts(tags)))
+    return [user_source(author), *([community_source(community)] if community else []), *tagged]
 
 
 class PostRow(Struct):
@@ -41,9 +47,10 @@ class PostRow(Struct):
     views: int = 0
     version: int = 0
     accepted: int | None = None
+    labels: str = "[]"
 
     def listings(self) -> list[str]:
-        return [user_source(self.author), *([community_source(self.community)] if self.community else [])]
+        return listings_of(self.author, self.community, self.tags)
 
     def ranks(self) -> dict[str, int]:
         """As its listings store them."""
@@ -61,7 +68,7 @@ class PostRow(Struct):
             url=self.url,
             media=_decode_media(self.media),
             community=self.community,
-            tags=_decode_tags(self.tags),
+            tags=_decode_texts(self.tags),
             data=msgspec.Raw(self.data),
             created_at=to_datetime(self.created_at),
             edited_at=None if self.edited_at is None else to_datetime(self.edited_at),
@@ -70,6 +77,7 @@ class PostRow(Struct):
                 self.ups, self.downs, self.ups - self.downs, self.comments, self.views, self.version
             ),
             status=self.status,
+            labels=_decode_texts(self.labels),
         )
 
 
@@ -83,7 +91,10 @@ def columns_of(content: NewPost | PostChange) -> dict[str, Any]:
         name: value for name in PostChange.__struct_fields__ if (value := getattr(content, name)) is not UNSET
     }
     if "tags" in given:
-        given["tags"] = list(dict.fromkeys(given["tags"]))
+        spellings: dict[str, str] = {}
+        for tag in given["tags"]:
+            spellings.setdefault(tag_source(tag), tag)
+        given["tags"] = list(spellings.values())
     return given | {
         name: portable(given[name]).decode() for name in ("media", "tags", "data") if name in given
     }

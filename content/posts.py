@@ -15,7 +15,7 @@ from ..store.log import Event, Gate
 from ..store.tables import comments, count_changes, past_scores, post_sources, posts, votes
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import celebrities, communities, counts, items, post_rows
+from . import celebrities, communities, counts, items, post_rows, retagging
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .post_rows import PostRow, columns_of, require_content, show
@@ -118,11 +118,17 @@ def _revise(
     connection = transaction.connection
     (row,) = post_rows.load(connection, [item.id])
     require_content(asdict(row) | columns)
-    if changed := replace(row, **columns) != row:
-        row = _update(connection, row, **columns, edited_at=transaction.now())
+    if replace(before := row, **columns) == before:
+        return show(connection, [row])[0], None
+    row = _update(connection, row, **columns, edited_at=transaction.now())
     (post,) = show(connection, [row])
-    kind = "post.updated" if row.status == "live" else "item.changed"
-    return post, _log(transaction, kind, row, post, item.gate, mark) if changed else None
+    if row.status != "live":
+        return post, _log(transaction, "item.changed", row, post, item.gate, mark)
+    if row.tags != before.tags:
+        _unlist(connection, before)
+        _list(connection, [row])
+    sources = retagging.sources_of_edit(before.listings(), row.listings())
+    return post, _log(transaction, "post.updated", row, post, item.gate, mark, sources)
 
 
 @one_by_one
@@ -131,8 +137,8 @@ def remove(transaction: Transaction, request: items.Deletion) -> None:
     connection = transaction.connection
     item = items.own(connection, request.actor, "post", request.reference, to_delete=True)
     (row,) = post_rows.load(connection, [item.id])
-    log.erase(connection, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))])
     _withdraw(transaction, row, item.gate)
+    log.erase(connection, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))])
     for table in comments, votes, count_changes, past_scores:
         connection.execute(delete(table).filter_by(post=item.id))
     connection.execute(delete(posts).filter_by(id=item.id))
@@ -162,9 +168,9 @@ def _withdraw(transaction: Transaction, row: PostRow, gate: Gate) -> None:
     if row.status != "live":
         _log(transaction, "item.changed", row, gone, gate)
         return
-    listed = post_sources.c.source.in_(row.listings())
-    transaction.connection.execute(delete(post_sources).filter_by(post=row.id).where(listed))
-    _log(transaction, "post.deleted", row, gone, gate)
+    _unlist(transaction.connection, row)
+    sources = sorted({*row.listings(), *retagging.former_sources(transaction, row.id)})
+    _log(transaction, "post.deleted", row, gone, gate, None, sources)
     _refresh_comments(transaction, row, gate, [])
 
 
@@ -180,6 +186,12 @@ def _list(connection: Connection, rows: list[PostRow]) -> None:
     connection.execute(_ADD_LISTINGS, entries)
 
 
+def _unlist(connection: Connection, row: PostRow) -> None:
+    connection.execute(
+        delete(post_sources).filter_by(post=row.id).where(post_sources.c.source.in_(row.listings()))
+    )
+
+
 def _update(connection: Connection, row: PostRow, **values: Any) -> PostRow:
     connection.execute(update(posts).filter_by(id=row.id).values(values))
     return replace(row, **values)
@@ -192,11 +204,12 @@ def _log(
     shown: object,
     gate: Gate,
     mark: RequestMark | None = None,
+    sources: list[str] | None = None,
 ) -> Event:
     """A change that nobody may be told of is logged for caches alone."""
     data = msgspec.json.encode(shown)
     if kind == "item.changed":
         return transaction.log(kind, [], data, item=row.id, mark=mark)
     pushed = not celebrities.settle(transaction, [row.author])
-    sources = [*row.listings(), thread_source(row.id)]
+    sources = [*(sources or row.listings()), thread_source(row.id)]
     return transaction.log(kind, sources, data, gate=gate, pushed=pushed, item=row.id, mark=mark)

@@ -9,7 +9,14 @@ from sqlalchemy import Connection, bindparam, select, update
 from ..protocol.discussion import Community
 from ..protocol.errors import Refusal
 from ..protocol.models import Follow, Notify
-from ..protocol.names import access_source, follower_source, is_user_source, key_of, user_source
+from ..protocol.names import (
+    access_source,
+    follower_source,
+    is_community_source,
+    is_user_source,
+    key_of,
+    user_source,
+)
 from ..store.dialects import among, insert_rows
 from ..store.tables import OPEN, relations
 from ..store.times import to_datetime
@@ -82,7 +89,7 @@ def change(transaction: Transaction, changes: list[Change]) -> list[Outcome | Re
     before = current(connection, involved)
     after = dict(before)
     places = communities.load(
-        connection, {key_of(r.source) for r in involved if not is_user_source(r.source)}
+        connection, {key_of(r.source) for r in involved if is_community_source(r.source)}
     )
     outcomes = [_play(after, change, places, transaction) for change in changes]
     _store(transaction, before, after, {each.relation: each.past.since for each in changes if each.past})
@@ -92,9 +99,9 @@ def change(transaction: Transaction, changes: list[Change]) -> list[Outcome | Re
 def _bearing_on(relation: Relation) -> list[Relation]:
     """A follow and a block cannot both hold between two people, and a private community needs membership."""
     owner, kind, source = relation
-    if not is_user_source(source):
+    if is_community_source(source):
         return [Relation(owner, "member", source)]
-    if kind == "mute":
+    if kind == "mute" or not is_user_source(source):
         return []
     rival = "block" if kind == "follow" else "follow"
     return [Relation(owner, rival, source), Relation(key_of(source), rival, user_source(owner))]
@@ -154,7 +161,7 @@ def _store(
             if kind == "follow" and is_user_source(source):
                 following[owner] += step
                 followers[key_of(source)] += step
-            elif kind == "follow":
+            elif kind == "follow" and is_community_source(source):
                 readers[source] += step
     communities.add_followers(connection, readers)
     users.add_to_counts(connection, followers, following)

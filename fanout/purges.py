@@ -110,8 +110,8 @@ def _paths(connection: Connection, changes: Sequence[Event]) -> list[str]:
             kind, key = source.partition(":")[0], quote(key_of(source), safe="")
             if event.type == "community.changed":
                 paths |= {"/v1/communities", f"/v1/communities/{key}"}
-            elif kind == "user":
-                paths.add(f"/v1/users/{key}/posts")
+            elif kind in ("user", "tag"):
+                paths.add(f"/v1/{kind}s/{key}/posts")
             elif kind in ("community", "comments"):
                 paths.add(f"/v1/communities/{key}/{'posts' if kind == 'community' else 'comments'}")
                 if event.type == "post.deleted":

@@ -14,13 +14,15 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection, Row, bindparam, case, select
 
-from ..protocol.names import EVERYONE, community_source, counts_source, key_of, thread_source, user_source
+from ..content import retagging
+from ..content.post_rows import listings_of
+from ..protocol.names import EVERYONE, counts_source, key_of, thread_source
 from ..protocol.position import Position
 from ..store import log
 from ..store.batcher import Batcher
 from ..store.cache import Cache, Key, Value
 from ..store.database import Database, Unavailable
-from ..store.tables import events
+from ..store.tables import events, posts
 from . import entries
 
 _MIB = 1 << 20
@@ -31,9 +33,13 @@ _PATIENCE_SECONDS = 2
 _MAX_CHANGES = 20_000
 _MAX_STAMPS = 10_000
 
+_of_counts = events.c.type == "counts"
 _CHANGES = (
     select(events.c.type, events.c.sources, events.c.item, events.c.author, events.c.community)
-    .add_columns(case((events.c.type == "counts", events.c.data)))
+    .add_columns(case((_of_counts, events.c.data)))
+    .add_columns(
+        case((_of_counts, select(posts.c.tags).where(posts.c.id == events.c.item).scalar_subquery()))
+    )
     .where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("through"))
     .where(events.c.type != "message", events.c.type != "note")
     .limit(_MAX_CHANGES)
@@ -145,20 +151,21 @@ class Memory:
         author: str | None,
         community: str | None,
         counts: bytes | None,
+        tags: str | None,
     ) -> None:
         for each in [int(each["id"]) for each in orjson.loads(counts)] if counts else [item] if item else []:
             self._drop_item(each)
         if counts and item and author:
-            listed_in = [user_source(author), community_source(community or "")]
+            listed_in = listings_of(author, community, tags or "[]")
             for source in listed_in if sources == [counts_source(item)] else [thread_source(item)]:
                 self._stamps.pop(source, None)
         if kind == "celebrity.changed" or EVERYONE in sources:
             self.homes.clear()
 
+        for source in sources if kind.endswith((".created", ".deleted")) else retagging.moved(sources):
+            self.tops.drop(source)
+            self._stamps.pop(source, None)
         for source in sources:
-            if kind.endswith((".created", ".deleted")):
-                self.tops.drop(source)
-                self._stamps.pop(source, None)
             if kind == "comment.created" and author and source.startswith("thread:"):
                 self.latest_comments.drop((author, int(key_of(source))))
             elif kind == "user.updated":

@@ -12,7 +12,7 @@ from ..content.ranked import Ranking
 from ..content.ranks import START, Place
 from ..protocol.discussion import Comment
 from ..protocol.models import HomePaging, Page, Paging, Post, PostPaging
-from ..protocol.names import HOME, comments_source, community_source, user_source
+from ..protocol.names import HOME, comments_source, community_source, tag_source, user_source
 from ..store.database import Database
 from ..store.transaction import SERIAL_BITS
 from .cursors import Cursors
@@ -66,6 +66,9 @@ class Pages:
         reading = await Reading.begin(self._memory, viewer)
         await reading.require_community(name)
         return await self._of_source(reading, community_source(name), paging)
+
+    async def tagged(self, viewer: str | None, tag: str, paging: PostPaging) -> Page[Post]:
+        return await self._of_source(await Reading.begin(self._memory, viewer), tag_source(tag), paging)
 
     async def comments_in(self, viewer: str | None, name: str, paging: Paging) -> Page[Comment]:
         reading = await Reading.begin(self._memory, viewer)

@@ -1,4 +1,4 @@
-"""Pages of people and of communities."""
+"""Pages of people, communities and tags."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
@@ -9,8 +9,8 @@ from ..content import communities, graph, users
 from ..content.graph import Listing
 from ..content.visibility import load_viewer
 from ..protocol.discussion import Community
-from ..protocol.models import Page, Paging, User
-from ..protocol.names import community_source, user_source
+from ..protocol.models import Page, Paging, Tag, User
+from ..protocol.names import community_source, tag_source, user_source
 from ..store.database import Database
 from ..store.log import read_head
 from .cursors import Cursors
@@ -36,6 +36,10 @@ class People:
         return await self._page(
             user, Listing("follow", user, prefix=community_source("")), paging, communities.load
         )
+
+    async def followed_tags(self, user: str, paging: Paging) -> Page[Tag]:
+        listing = Listing("follow", user, prefix=tag_source(""))
+        return await self._page(None, listing, paging, lambda _, names: {name: Tag(name) for name in names})
 
     async def public_communities(self, paging: Paging) -> Page[Community]:
         after: str = self._cursors.read("communities", paging.after) if paging.after else ""

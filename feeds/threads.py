@@ -152,4 +152,5 @@ def _blank(comment: Comment) -> Comment:
         edited_at=None,
         counts=Counts(),
         status="removed",
+        labels=[],
     )

@@ -45,6 +45,7 @@ class Comment(Struct):
     edited_at: Time | None
     counts: Counts
     status: Status
+    labels: list[str]
 
 
 class More(Struct):

@@ -95,6 +95,7 @@ class Post(Struct):
     accepted_id: str | None
     counts: Counts
     status: Status = "live"
+    labels: list[str] = []
 
 
 class NewPost(Input):
@@ -133,6 +134,10 @@ class FollowOptions(Input):
     """Left out, `notify` keeps its value, which starts as `none`."""
 
     notify: Notify | UnsetType = UNSET
+
+
+class Tag(Struct):
+    name: str
 
 
 class Follow(Struct):

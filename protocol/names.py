@@ -5,6 +5,7 @@ A source is what an event is about. Most channels carry the one source of the sa
 
 import re
 import sys
+import unicodedata
 from typing import Literal, NamedTuple, Self, cast
 
 from . import limits
@@ -16,12 +17,14 @@ OPS = "ops"
 # The source of a change to what anyone at all may see.
 EVERYONE = "everyone"
 
-Kind = Literal["home", "all", "ops", "user", "community", "comments", "thread", "counts", "app", "watchers"]
+Kind = Literal[
+    "home", "all", "ops", "user", "community", "tag", "comments", "thread", "counts", "app", "watchers"
+]
 # The kinds of channel whose watchers are counted.
 WATCHED = "thread", "app"
 
 _CHANNEL = re.compile(
-    r"(home|all|ops)|(user|community|comments|thread|counts|app):"
+    r"(home|all|ops)|(user|community|tag|comments|thread|counts|app):"
     rf"([^\x00\ud800-\udfff]{{1,{limits.NAME_CHARS}}})"
 )
 
@@ -43,8 +46,8 @@ class Channel(NamedTuple):
         if not (match := _CHANNEL.fullmatch(name)):
             raise Refusal(
                 "invalid_channel",
-                f"{name[:60]!r} is not a channel: use home, all, user:ID, community:NAME, comments:NAME, "
-                f"thread:ID, counts:ID, app:NAME, watchers:thread:ID or watchers:app:NAME, "
+                f"{name[:60]!r} is not a channel: use home, all, user:ID, community:NAME, tag:NAME, "
+                f"comments:NAME, thread:ID, counts:ID, app:NAME, watchers:thread:ID or watchers:app:NAME, "
                 f"with at most {limits.NAME_CHARS} characters after the colon",
             )
         return cls(sys.intern(name), cast(Kind, sys.intern(match[1] or match[2])), sys.intern(match[3] or ""))
@@ -74,6 +77,15 @@ def is_user_source(source: str) -> bool:
 
 def community_source(name: str) -> str:
     return f"community:{name}"
+
+
+def is_community_source(source: str) -> bool:
+    return source.startswith("community:")
+
+
+def tag_source(tag: str) -> str:
+    """People type one tag in many ways, and it is the same in any case."""
+    return "tag:" + unicodedata.normalize("NFC", tag.lower())
 
 
 def comments_source(community: str) -> str:

@@ -56,6 +56,11 @@ class Event(Struct, eq=False, dict=True, array_like=True):
         """The event as messages, by channel and encoding, so that each is made once."""
         return {}
 
+    @cached_property
+    def forms(self) -> dict[EventType, "Event"]:
+        """The event as each type that it has for someone. They all share this."""
+        return {self.type: self}
+
 
 class Gate(NamedTuple):
     """Whose content something is, and where it stands."""

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import orjson
 from msgspec import Meta
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, select
 
 from ...protocol.errors import Refusal
-from ...protocol.models import Time
+from ...protocol.models import Tags, Time
 from ...store import tables
 from ...store.dialects import among, insert_many
 from ...store.transaction import SERIAL_BITS
@@ -34,6 +35,7 @@ class ItemRecord(Record, kw_only=True):
     # Votes that have no record of their own.
     anonymous_ups: Count = 0
     anonymous_downs: Count = 0
+    labels: Tags = []  # noqa: RUF012
 
 
 def _anonymous(table: Table, column: str, value: int) -> ColumnElement[int]:
@@ -63,6 +65,7 @@ def exported_fields(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
         "author": row.author,
         "status": row.status,
         "body": row.body,
+        "labels": orjson.loads(row.labels),
     }
 
 
@@ -78,6 +81,7 @@ def common_columns(item: ItemRecord, now: float) -> dict[str, Any]:
         "edited_at": checked_time(item.edited_at, "edited_at", now),
         "ups": item.anonymous_ups,
         "downs": item.anonymous_downs,
+        "labels": orjson.dumps(item.labels).decode(),
     }
 
 

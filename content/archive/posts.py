@@ -8,7 +8,6 @@ from msgspec.structs import astuple
 from sqlalchemy import Row, select
 
 from ...protocol.models import Body, MediaList, PostKind, Status, Tags, Title, Url
-from ...protocol.names import community_source, user_source
 from ...store import tables
 from ...store.dialects import among, insert_many
 from ...store.transaction import Transaction
@@ -78,7 +77,7 @@ def _load_posts(transaction: Transaction, batch: Batch) -> Tally:
 
 
 _p = tables.posts.c
-_RANKED = select(_p.id, _p.ups, _p.downs, _p.version, _p.author, _p.community).where(
+_RANKED = select(_p.id, _p.ups, _p.downs, _p.version, _p.author, _p.community, _p.tags).where(
     among("ids", _p.id), _p.status == "live"
 )
 
@@ -93,9 +92,9 @@ def load_listings(transaction: Transaction, listings: list[tuple[str, int]]) -> 
     rows: list[tuple[Any, ...]] = []
     for source, post in listings:
         if post in found:
-            _, ups, downs, version, author, community = found[post]
-            # A post that was there already may be in another community than the file says.
-            if source in (user_source(author), community and community_source(community)):
+            _, ups, downs, version, author, community, tags = found[post]
+            # A post that was there already may have another community or other tags than the file says.
+            if source in post_rows.listings_of(author, community, tags):
                 rows.append(
                     (source, post, ranks.hot(post, ups, downs), ranks.score(post, ups, downs), version)
                 )

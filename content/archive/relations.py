@@ -8,7 +8,7 @@ from sqlalchemy import Row, select
 
 from ...protocol.errors import Refusal
 from ...protocol.models import Notify, Time
-from ...protocol.names import community_source, is_user_source, key_of, user_source
+from ...protocol.names import community_source, tag_source, user_source
 from ...store import tables
 from ...store.transaction import Transaction
 from .. import relations
@@ -18,6 +18,7 @@ from .kind import Batch, Entry, Id, Kind, Record, Tally, text_of, time_of, time_
 # Lists of people are ordered by the position at which each relation began. Imported ones are given
 # places below zero: their source's position less the first of these, or else their time less the second.
 _ABOVE_POSITIONS, _ABOVE_TIMES = 2**40, 2**52
+_SOURCES = {"target": user_source, "community": community_source, "tag": tag_source}
 
 
 class _Relation(Record, kw_only=True):
@@ -41,6 +42,7 @@ class Mute(_Relation, tag="mute", kw_only=True):
 class Follow(_Relation, tag="follow", kw_only=True):
     target: Id | None = None
     community: Id | None = None
+    tag: Id | None = None
     notify: Notify = "none"
 
 
@@ -48,22 +50,23 @@ def _kind(record: type[_Relation]) -> Kind:
     kind = cast(relations.Kind, record.__struct_config__.tag)
 
     def exported(row: Row[*tuple[Any, ...]]) -> Record:
-        fields: dict[str, Any] = {"target" if is_user_source(row.source) else "community": key_of(row.source)}
+        sort, _, name = row.source.partition(":")
+        fields: dict[str, Any] = {"target" if sort == "user" else sort: name}
         if record is Follow:
             fields["notify"] = row.notify
         return record(user=row.owner, created_at=time_of(row.created_at), order=row.since, **fields)
 
     def entry(given: _Relation, now: float) -> Entry:
-        target, community = (text_of(getattr(given, name, None)) for name in ("target", "community"))
-        if (target is None) == (community is None):
-            raise Refusal("invalid_request", "a follow needs either a `target` or a `community`")
-        source = user_source(target) if target else community_source(community or "")
+        named = {field: name for field in _SOURCES if (name := text_of(getattr(given, field, None)))}
+        if len(named) != 1:
+            raise Refusal("invalid_request", "a follow needs either a `target`, a `community` or a `tag`")
+        (source,) = (_SOURCES[field](name) for field, name in named.items())
         created_at = time_of_creation(given.created_at, now)
         since = created_at - _ABOVE_TIMES if given.order is None else given.order - _ABOVE_POSITIONS
         relation = Relation(str(given.user), kind, source)
         change = Change(relation, True, getattr(given, "notify", None), Past(since, created_at))
         # Loaded in the order of this key, so that a connected user is told to refresh once, not once a batch.
-        return Entry(json.dumps([relation.owner, source]), change, community)
+        return Entry(json.dumps([relation.owner, source]), change, named.get("community"))
 
     table = tables.relations
     return Kind(

@@ -2,7 +2,18 @@
 
 from ...content import items, post_rows, posts
 from ...protocol.errors import Refusal
-from ...protocol.models import HomePage, HomePaging, NewPost, Post, PostChange, Reference, StatusChange
+from ...protocol.models import (
+    HomePage,
+    HomePaging,
+    Name,
+    NewPost,
+    Page,
+    Post,
+    PostChange,
+    PostPaging,
+    Reference,
+    StatusChange,
+)
 from .call import Call, Encoded
 from .routes import Routes
 
@@ -45,9 +56,15 @@ async def moderate_post(call: Call, id: Reference, body: StatusChange) -> Post:
     return await call.node.writer.submit(posts.moderate, call.ruling(id, body.status))
 
 
+@routes("GET", "/v1/tags/{name}/posts", "read", shared=True)
+async def list_tagged_posts(call: Call, name: Name, query: PostPaging) -> Page[Post]:
+    """The posts with a tag, in any case. `period` applies to `top`."""
+    return await call.node.pages.tagged(call.caller.viewer, name, query)
+
+
 @routes("GET", "/v1/home", "read")
 async def read_home(call: Call, query: HomePaging) -> HomePage:
-    """The caller's own posts and those of the people and communities that they follow, each once."""
+    """The caller's own posts and those of the people, communities and tags that they follow, each once."""
     page = await call.node.pages.home(call.caller.require_user(), query)
     return HomePage(page.items, page.next, page.position, _stream_url(call))
 

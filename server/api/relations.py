@@ -9,15 +9,15 @@ from ...content.graph import Listing
 from ...content.relations import Change, Kind, Relation
 from ...protocol.discussion import Community
 from ...protocol.errors import Refusal
-from ...protocol.models import Follow, FollowOptions, Name, Notify, Page, Paging, User
-from ...protocol.names import user_source
+from ...protocol.models import Follow, FollowOptions, Name, Notify, Page, Paging, Tag, User
+from ...protocol.names import tag_source, user_source
 from .call import Call
 from .routes import Routes
 
 routes = Routes()
 
 
-Followed = Literal["user", "community"]
+Followed = Literal["user", "community", "tag"]
 
 
 async def change(
@@ -33,6 +33,10 @@ async def change(
     return await call.node.writer.submit(relations.change, Change(relation, holds, notify))
 
 
+def _source(kind: Followed, name: str) -> str:
+    return tag_source(name) if kind == "tag" else f"{kind}:{name}"
+
+
 def _as_follow(source: str, terms: relations.Terms | None) -> Follow:
     if terms is None:
         raise Refusal("not_found", f"you do not follow {source[:60]!r}")
@@ -45,10 +49,16 @@ async def list_followed_communities(call: Call, query: Paging) -> Page[Community
     return await call.node.people.followed_communities(call.caller.require_user(), query)
 
 
+@routes("GET", "/v1/follows/tag", "read")
+async def list_followed_tags(call: Call, query: Paging) -> Page[Tag]:
+    """The tags that the caller follows, latest first."""
+    return await call.node.people.followed_tags(call.caller.require_user(), query)
+
+
 @routes("GET", "/v1/follows/{kind}/{name}", "read")
 async def read_follow(call: Call, kind: Followed, name: Name) -> Follow:
-    """The caller's follow of a user or a community, or 404."""
-    relation = Relation(call.caller.require_user(), "follow", f"{kind}:{name}")
+    """The caller's follow of a user, a community or a tag, or 404."""
+    relation = Relation(call.caller.require_user(), "follow", _source(kind, name))
     return _as_follow(
         relation.source, (await call.node.database.read(relations.current, [relation])).get(relation)
     )
@@ -56,17 +66,17 @@ async def read_follow(call: Call, kind: Followed, name: Name) -> Follow:
 
 @routes("PUT", "/v1/follows/{kind}/{name}", "follow")
 async def follow(call: Call, kind: Followed, name: Name, body: FollowOptions) -> Follow:
-    """Follows a user or a community."""
+    """Follows a user, a community or a tag."""
     outcome = await change(
-        call, "follow", f"{kind}:{name}", True, None if body.notify is UNSET else body.notify
+        call, "follow", _source(kind, name), True, None if body.notify is UNSET else body.notify
     )
-    return _as_follow(f"{kind}:{name}", outcome.terms)
+    return _as_follow(_source(kind, name), outcome.terms)
 
 
 @routes("DELETE", "/v1/follows/{kind}/{name}", "follow")
 async def unfollow(call: Call, kind: Followed, name: Name) -> None:
-    """Stops following a user or a community."""
-    await change(call, "follow", f"{kind}:{name}", False)
+    """Stops following a user, a community or a tag."""
+    await change(call, "follow", _source(kind, name), False)
 
 
 @routes("GET", "/v1/blocks", "read")

@@ -3,7 +3,7 @@
 The tables that most code needs are named here. Those of one feature stay in its module.
 """
 
-from . import access, bell, reputation, search, uploads, viewing
+from . import access, bell, editing, reputation, search, uploads, viewing
 from .cluster import event_sources, events, head, leases, log_readers, watchers
 from .columns import OPEN, metadata
 from .content import COUNTERS, comments, count_changes, past_scores, post_sources, posts, votes
@@ -18,6 +18,7 @@ __all__ = [
     "comments",
     "communities",
     "count_changes",
+    "editing",
     "event_sources",
     "events",
     "head",

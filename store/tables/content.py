@@ -27,6 +27,10 @@ posts = Table(
     *zeroed(*COUNTERS, "version"),
     # The comment that its author has accepted as the answer.
     Column("accepted", Int64),
+    Column("labels", Text, nullable=False, server_default="[]"),
+    # An author's live posts are found by their listing.
+    Index("posts_unlisted", "author", "id", **partial("status != 'live'")),
+    Index("posts_held", "id", **partial("status = 'held'")),
     Index("posts_by_foreign_id", "foreign_id", unique=True, **partial("foreign_id IS NOT NULL")),
 )
 
@@ -62,7 +66,9 @@ comments = Table(
     Column("created_at", Int64, nullable=False),
     Column("edited_at", Int64),
     *zeroed(*COUNTERS, "version", "best", "score"),
+    Column("labels", Text, nullable=False, server_default="[]"),
     Index("comments_by_id", "id"),
+    Index("comments_held", "id", **partial("status = 'held'")),
     Index("comments_by_foreign_id", "foreign_id", **partial("foreign_id IS NOT NULL")),
     Index("comments_by_author", "author", "post", "id"),
     Index("comments_by_community", "community", "status", "id", **partial("community IS NOT NULL")),

@@ -29,6 +29,7 @@ async def test_a_post_keeps_every_field_through_edits(site):
         "accepted_id": None,
         "counts": dict.fromkeys(["ups", "downs", "score", "comments", "views", "version"], 0),
         "status": "live",
+        "labels": [],
     }
     assert await ann.request("PATCH", path, FIELDS) == post, "an edit that changes nothing is none"
 
