@@ -35,7 +35,8 @@ import { createRoot } from "react-dom/client";
 import { Community } from "./react.jsx";
 const root = createRoot(document.querySelector("main"));
 window.connect = (url, token) => void (window.client = new Client(url, token));
-window.draw = (name) => root.render(name && <StrictMode><Community client={client} name={name} /></StrictMode>);
+window.draw = (name) =>
+    root.render(name && <StrictMode><Community client={client} name={name} /></StrictMode>);
 """
 
 

@@ -180,7 +180,7 @@ async def test_a_thread_with_stubs_and_outages_equals_a_fresh_page(site, stack, 
     async def agrees():
         await page.evaluate(
             """async function open() {
-                const stubs = (trees) => trees.flatMap((each) => [each.more && each.id, ...stubs(each.replies)]);
+                const stubs = (all) => all.flatMap((each) => [each.more && each.id, ...stubs(each.replies)]);
                 const { comments, hasMore } = view.getSnapshot();
                 const ids = [...stubs(comments).filter(Boolean), ...(hasMore ? [null] : [])];
                 await Promise.all(ids.map(view.loadMore));
