@@ -1,6 +1,6 @@
 """Comments as they are stored, and reading them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import orjson
 from msgspec import Struct
@@ -12,6 +12,7 @@ from ..protocol.names import comments_source, thread_source
 from ..store.dialects import among
 from ..store.tables import comments
 from ..store.times import to_datetime
+from . import users
 
 # A whole path would make a thread's size grow with the square of its depth.
 PATH_LENGTH = 16
@@ -78,6 +79,11 @@ _LATEST = (
     .order_by(_c.id.desc())
     .limit(1)
 )
+
+
+def show(connection: Connection, rows: Sequence[CommentRow]) -> list[Comment]:
+    authors = users.load(connection, {row.author for row in rows if row.author})
+    return [row.shown(users.as_author(authors[row.author]) if row.author else None) for row in rows]
 
 
 def load(connection: Connection, ids: Collection[int]) -> dict[int, CommentRow]:

@@ -1,23 +1,21 @@
 """Writing comments: create, edit, delete, moderate."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, exists, insert, select, update
 
 from ..protocol.discussion import Comment
 from ..protocol.errors import Refusal
 from ..protocol.messages import EventType
 from ..protocol.names import thread_source
-from ..store import log
 from ..store.log import Event, Gate
-from ..store.tables import comments, votes
+from ..store.tables import comments
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import comment_rows, counts, items, users
-from .comment_rows import CommentRow
+from . import comment_rows, counts, holds, items, revisions, traces
+from .comment_rows import CommentRow, show
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .visibility import Viewer, load_viewers
@@ -80,17 +78,21 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
             creation.body,
             created_at,
         )
+        if creation.actor.screened:
+            rows[place].status, rows[place].listed = "held", False
         if foreign_id:
             known.add(foreign_id)
 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD, [asdict(row) for row in added])
-        counts.note(transaction, (change for row in added for change in count_changes(row, 1)))
-        for (place, row), comment in zip(rows.items(), _show(connection, added), strict=True):
+        counts.note(transaction, (change for row in added if row.listed for change in count_changes(row, 1)))
+        holds.add(transaction, [(row.post, row.id) for row in added if not row.listed])
+        for (place, row), comment in zip(rows.items(), show(connection, added), strict=True):
             post = targets[creations[place].post].gate
             gate = post._replace(author=row.author, host=post.author)
-            results[place] = _log(transaction, "comment.created", row, comment, gate, creations[place].mark)
+            kind = "comment.created" if row.listed else "item.held"
+            results[place] = _log(transaction, kind, row, comment, gate, creations[place].mark)
     return [results.get(place) or attempt(_resend, transaction, each) for place, each in enumerate(creations)]
 
 
@@ -112,35 +114,30 @@ def _resend(transaction: Transaction, creation: Creation) -> Event:
     post = items.locate(transaction.connection, [creation.post]).get(creation.post)
     if not post or post.id != item.post:
         raise Refusal("conflict", f"the foreign_id {item.foreign_id!r} belongs to a comment on another post")
-    comment, event = _revise(transaction, item, creation.body, creation.mark)
+    comment, event = _revise(transaction, creation.actor, item, creation.body, creation.mark)
     return event or items.unannounced(transaction, item.id, comment, creation.mark)
 
 
 @one_by_one
 def edit(transaction: Transaction, request: Edit) -> Comment:
     item = items.own(transaction.connection, request.actor, "comment", request.reference)
-    return _revise(transaction, item, request.body, None)[0]
+    return _revise(transaction, request.actor, item, request.body, None)[0]
 
 
 def _revise(
-    transaction: Transaction, item: Item, body: str, mark: RequestMark | None
+    transaction: Transaction, actor: Actor, item: Item, body: str, mark: RequestMark | None
 ) -> tuple[Comment, Event | None]:
     connection = transaction.connection
     row = comment_rows.load(connection, [item.id])[item.id]
-    if changed := body != row.body:
-        row = _update(connection, row, body=body, edited_at=transaction.now())
-    (comment,) = _show(connection, [row])
-    if not changed:
-        return comment, None
-    return comment, _log(
-        transaction,
-        "comment.updated",
-        row,
-        comment,
-        item.gate,
-        mark,
-        item.status == item.post_status == "live",
-    )
+    if body == row.body:
+        return show(connection, [row])[0], None
+    revisions.keep(connection, item, {"body": row.body}, row.edited_at or row.created_at)
+    if holds.catch_edit(transaction, actor, item):
+        row = _move(transaction, item, "held")
+    row = _update(connection, row, body=body, edited_at=transaction.now())
+    (comment,) = show(connection, [row])
+    told = row.status == item.post_status == "live"
+    return comment, _log(transaction, "comment.updated", row, comment, item.gate, mark, told)
 
 
 @one_by_one
@@ -148,16 +145,23 @@ def remove(transaction: Transaction, request: items.Deletion) -> None:
     """The row stays, blank, to hold the place of any replies."""
     connection = transaction.connection
     item = items.own(connection, request.actor, "comment", request.reference, to_delete=True)
-    log.erase(connection, [item.id])
-    connection.execute(delete(votes).filter_by(post=item.post, item=item.id))
+    traces.forget(transaction, item.post, [item.id])
     row = _move(transaction, item, "deleted")
-    _update(connection, row, body="", author=None, foreign_id=None)
+    _update(connection, row, body="", author=None, foreign_id=None, labels="[]")
 
 
 @one_by_one
 def moderate(transaction: Transaction, request: items.Ruling) -> Comment:
-    item = items.own(transaction.connection, request.actor, "comment", request.reference)
-    return _show(transaction.connection, [_move(transaction, item, request.status)])[0]
+    connection = transaction.connection
+    item = items.own(connection, request.actor, "comment", request.reference)
+    before = comment_rows.load(connection, [item.id])[item.id]
+    relabelled = _update(connection, before, **request.columns(before.edited_at)).labels != before.labels
+    holds.release(connection, item)
+    row = _move(transaction, item, request.status)
+    (comment,) = show(connection, [row])
+    if relabelled and row.status == item.status == item.post_status == "live":
+        _log(transaction, "comment.updated", row, comment, item.gate, None)
+    return comment
 
 
 def _move(transaction: Transaction, item: Item, status: str) -> CommentRow:
@@ -171,7 +175,7 @@ def _move(transaction: Transaction, item: Item, status: str) -> CommentRow:
     relisted = relist(connection, row)
 
     if step > 0:
-        _log(transaction, "comment.created", row, _show(connection, [row])[0], item.gate, None, told)
+        _log(transaction, "comment.created", row, show(connection, [row])[0], item.gate, None, told)
         # Blank ancestors have come back with it, and no event describes those.
         if told and any(each != row.id for each in relisted):
             transaction.log("refresh", [thread_source(row.post)], b"{}", gate=item.gate)
@@ -207,11 +211,6 @@ def _update(connection: Connection, row: CommentRow, **values: Any) -> CommentRo
     return replace(row, **values)
 
 
-def _show(connection: Connection, rows: Sequence[CommentRow]) -> list[Comment]:
-    authors = users.load(connection, {row.author for row in rows if row.author})
-    return [row.shown(users.as_author(authors[row.author]) if row.author else None) for row in rows]
-
-
 def _log(
     transaction: Transaction,
     kind: EventType,
@@ -222,5 +221,6 @@ def _log(
     told: bool = True,
 ) -> Event:
     """A change that nobody may be told of is logged for caches alone."""
-    kind, sources = (kind, row.sources()) if told else ("item.changed", [])
+    kind = kind if told else "item.changed"
+    sources = [] if kind.startswith("item.") else row.sources()
     return transaction.log(kind, sources, msgspec.json.encode(shown), gate=gate, item=row.id, mark=mark)

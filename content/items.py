@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
+from msgspec import UNSET, UnsetType
 from sqlalchemy import ColumnElement, CompoundSelect, Connection, func, literal, null, select, union_all
 
 from ..protocol.errors import Refusal
@@ -29,6 +30,8 @@ class Actor(NamedTuple):
     user: str
     # The backend, acting as itself, may see and change anything.
     moderator: bool = False
+    # Whether what they write is held for the publish gate.
+    screened: bool = False
 
     @property
     def viewer(self) -> str:
@@ -44,6 +47,16 @@ class Ruling(NamedTuple):
     actor: Actor
     reference: str
     status: Status
+    labels: list[str] | UnsetType = UNSET
+    # That of the text which was judged.
+    edited_at: datetime | UnsetType | None = UNSET
+
+    def columns(self, edited_at: int | None) -> dict[str, str]:
+        """What it sets on an item that was last edited then."""
+        if self.edited_at is not UNSET and (self.edited_at and to_microseconds(self.edited_at)) != edited_at:
+            raise Refusal("conflict", "it has been edited since that `edited_at`: read it again")
+        labels = {} if self.labels is UNSET else {"labels": msgspec.json.encode(self.labels).decode()}
+        return {"status": self.status, **labels}
 
 
 class Item(NamedTuple):

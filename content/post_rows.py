@@ -16,6 +16,8 @@ from ..store.tables import posts
 from ..store.times import to_datetime
 from . import ranks, users
 
+JSON_COLUMNS = "media", "tags", "data"
+
 _decode_media = msgspec.json.Decoder(list[Media]).decode
 _decode_texts = msgspec.json.Decoder(list[str]).decode
 
@@ -51,6 +53,9 @@ class PostRow(Struct):
 
     def listings(self) -> list[str]:
         return listings_of(self.author, self.community, self.tags)
+
+    def editable(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in PostChange.__struct_fields__}
 
     def ranks(self) -> dict[str, int]:
         """As its listings store them."""
@@ -95,9 +100,7 @@ def columns_of(content: NewPost | PostChange) -> dict[str, Any]:
         for tag in given["tags"]:
             spellings.setdefault(tag_source(tag), tag)
         given["tags"] = list(spellings.values())
-    return given | {
-        name: portable(given[name]).decode() for name in ("media", "tags", "data") if name in given
-    }
+    return given | {name: portable(given[name]).decode() for name in JSON_COLUMNS if name in given}
 
 
 def require_content(columns: dict[str, Any]) -> None:

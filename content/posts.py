@@ -10,12 +10,11 @@ from ..protocol.errors import Refusal
 from ..protocol.messages import EventType
 from ..protocol.models import NewPost, Post
 from ..protocol.names import comments_source, thread_source
-from ..store import log
 from ..store.log import Event, Gate
-from ..store.tables import comments, count_changes, past_scores, post_sources, posts, votes
+from ..store.tables import comments, count_changes, past_scores, post_sources, posts
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import celebrities, communities, counts, items, post_rows, retagging
+from . import celebrities, communities, counts, holds, items, post_rows, retagging, revisions, traces
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .post_rows import PostRow, columns_of, require_content, show
@@ -74,15 +73,20 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
         rows[place] = PostRow(
             post, origin.foreign_id, actor.user, **columns, created_at=created_at, community=community
         )
+        rows[place].status = "held" if actor.screened else "live"
         if origin.foreign_id:
             known.add(origin.foreign_id)
 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD_POSTS, [asdict(row) for row in added])
-        _list(connection, added)
+        _list(connection, [row for row in added if row.status == "live"])
+        holds.add(transaction, [(row.id, row.id) for row in added if row.status == "held"])
         famous = celebrities.settle(transaction, {row.author for row in added})
         for (place, row), post in zip(rows.items(), show(connection, added), strict=True):
+            if row.status == "held":
+                results[place] = _log(transaction, "item.held", row, post, Gate(), creations[place].mark)
+                continue
             gate = Gate(
                 row.author, None, row.community, bool(row.community) and places[row.community or ""].private
             )
@@ -102,24 +106,28 @@ def _resend(transaction: Transaction, creation: Creation) -> Event:
     item = items.resent(transaction.connection, creation.actor, "post", creation.origin.foreign_id)
     if creation.community not in (None, item.gate.community):
         raise Refusal("conflict", f"the post {item.foreign_id!r} cannot move to another community")
-    post, event = _revise(transaction, item, creation.columns, creation.mark)
+    post, event = _revise(transaction, creation.actor, item, creation.columns, creation.mark)
     return event or items.unannounced(transaction, item.id, post, creation.mark)
 
 
 @one_by_one
 def edit(transaction: Transaction, request: Edit) -> Post:
     item = items.own(transaction.connection, request.actor, "post", request.reference)
-    return _revise(transaction, item, request.columns, None)[0]
+    return _revise(transaction, request.actor, item, request.columns, None)[0]
 
 
 def _revise(
-    transaction: Transaction, item: Item, columns: dict[str, Any], mark: RequestMark | None
+    transaction: Transaction, actor: Actor, item: Item, columns: dict[str, Any], mark: RequestMark | None
 ) -> tuple[Post, Event | None]:
     connection = transaction.connection
     (row,) = post_rows.load(connection, [item.id])
     require_content(asdict(row) | columns)
     if replace(before := row, **columns) == before:
         return show(connection, [row])[0], None
+    revisions.keep(connection, item, before.editable(), before.edited_at or before.created_at)
+    if holds.catch_edit(transaction, actor, item):
+        _withdraw(transaction, before, item.gate)
+        columns = columns | {"status": "held"}
     row = _update(connection, row, **columns, edited_at=transaction.now())
     (post,) = show(connection, [row])
     if row.status != "live":
@@ -138,8 +146,10 @@ def remove(transaction: Transaction, request: items.Deletion) -> None:
     item = items.own(connection, request.actor, "post", request.reference, to_delete=True)
     (row,) = post_rows.load(connection, [item.id])
     _withdraw(transaction, row, item.gate)
-    log.erase(connection, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))])
-    for table in comments, votes, count_changes, past_scores:
+    traces.forget(
+        transaction, item.id, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))]
+    )
+    for table in comments, count_changes, past_scores:
         connection.execute(delete(table).filter_by(post=item.id))
     connection.execute(delete(posts).filter_by(id=item.id))
 
@@ -150,7 +160,8 @@ def moderate(transaction: Transaction, request: items.Ruling) -> Post:
     connection = transaction.connection
     item = items.own(connection, request.actor, "post", request.reference)
     (before,) = post_rows.load(connection, [item.id])
-    row = _update(connection, before, status=request.status)
+    row = _update(connection, before, **request.columns(before.edited_at))
+    holds.release(connection, item)
     (post,) = show(connection, [row])
     if row.status != "live":
         _withdraw(transaction, before, item.gate)
@@ -160,6 +171,8 @@ def moderate(transaction: Transaction, request: items.Ruling) -> Post:
         # Those who watch only its counts were told of none while it was away.
         counts.note(transaction, [counts.Change(row.id, row.id)])
         _refresh_comments(transaction, row, item.gate, [thread_source(row.id)])
+    elif row != before:
+        _log(transaction, "post.updated", row, post, item.gate)
     return post
 
 
@@ -182,8 +195,10 @@ def _refresh_comments(transaction: Transaction, row: PostRow, gate: Gate, source
 
 
 def _list(connection: Connection, rows: list[PostRow]) -> None:
-    entries = [{"source": source, "post": row.id, **row.ranks()} for row in rows for source in row.listings()]
-    connection.execute(_ADD_LISTINGS, entries)
+    if entries := [
+        {"source": each, "post": row.id, **row.ranks()} for row in rows for each in row.listings()
+    ]:
+        connection.execute(_ADD_LISTINGS, entries)
 
 
 def _unlist(connection: Connection, row: PostRow) -> None:
@@ -208,7 +223,7 @@ def _log(
 ) -> Event:
     """A change that nobody may be told of is logged for caches alone."""
     data = msgspec.json.encode(shown)
-    if kind == "item.changed":
+    if kind.startswith("item."):
         return transaction.log(kind, [], data, item=row.id, mark=mark)
     pushed = not celebrities.settle(transaction, [row.author])
     sources = [*(sources or row.listings()), thread_source(row.id)]

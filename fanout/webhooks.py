@@ -1,16 +1,18 @@
 """Signed calls to the host application, in the Standard Webhooks format."""
 
+import asyncio
 from datetime import UTC, datetime
 from typing import Any
 
 import aiohttp
-import orjson
+import msgspec
 import standardwebhooks
 
 from ..protocol.errors import SetupError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _MIN_SECRET_CHARS = 32
+_MAX_ANSWER_BYTES = 64 * 1024
 
 
 class WebhookFailed(Exception):
@@ -30,10 +32,10 @@ class Webhook:
                 "try `openssl rand -base64 32`"
             ) from None
 
-    async def send(self, message_id: str, kind: str, data: Any) -> None:
-        """A retry has the same id, by which the receiver can tell."""
+    async def send(self, message_id: str, kind: str, data: Any) -> bytes:
+        """Returns the start of the answer. A retry has the same id, by which the receiver can tell."""
         now = datetime.now(UTC)
-        body = orjson.dumps({"type": kind, "timestamp": now, "data": data})
+        body = msgspec.json.encode({"type": kind, "timestamp": now, "data": data})
         headers = {
             "Content-Type": "application/json",
             "webhook-id": message_id,
@@ -47,5 +49,9 @@ class Webhook:
             async with call as response:
                 if not 200 <= response.status < 300:
                     raise WebhookFailed(f"it answered {response.status}")
+                try:
+                    return await response.content.readexactly(_MAX_ANSWER_BYTES)
+                except asyncio.IncompleteReadError as whole:
+                    return whole.partial
         except (aiohttp.ClientError, TimeoutError) as error:
             raise WebhookFailed(type(error).__name__) from None

@@ -6,13 +6,14 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from ..content import comment_rows, listings, ranked
+from ..content import comment_rows, holds, listings, ranked
 from ..content.listings import Newest
 from ..content.ranked import Ranking
 from ..content.ranks import START, Place
 from ..protocol.discussion import Comment
 from ..protocol.models import HomePaging, Page, Paging, Post, PostPaging
 from ..protocol.names import HOME, comments_source, community_source, tag_source, user_source
+from ..store import tables
 from ..store.database import Database
 from ..store.transaction import SERIAL_BITS
 from .cursors import Cursors
@@ -75,6 +76,21 @@ class Pages:
         await reading.require_community(name)
         query = partial(comment_rows.in_community, community=name)
         return await self._newest(reading, comments_source(name), paging, [], query, reading.comments)
+
+    async def held_posts(self, viewer: str, paging: Paging) -> Page[Post]:
+        """The viewer's own; or for the backend, everyone's."""
+        reading = await Reading.begin(self._memory, viewer)
+        query = partial(holds.held, table=tables.posts, author=viewer or None)
+        return await self._newest(
+            reading, "held posts", paging, [], query, partial(reading.posts, by_id=True)
+        )
+
+    async def held_comments(self, viewer: str, paging: Paging) -> Page[Comment]:
+        reading = await Reading.begin(self._memory, viewer)
+        query = partial(holds.held, table=tables.comments, author=viewer or None)
+        return await self._newest(
+            reading, "held comments", paging, [], query, partial(reading.comments, by_id=True)
+        )
 
     async def _of_source(self, reading: Reading, source: str, paging: PostPaging) -> Page[Post]:
         if paging.sort == "new":

@@ -14,6 +14,8 @@ URL_CHARS = 2_048
 TAG_CHARS = 50
 TAGS = 20
 MEDIA = 20
+# Of each post or comment. A host may update a mirrored post without end.
+REVISIONS = 100
 
 PAGE_ITEMS = 100
 TREE_COMMENTS = 500

@@ -125,9 +125,14 @@ class PostChange(Input):
 
 
 class StatusChange(Input):
-    """Only its author sees what is held, and only the backend what is removed."""
+    """Only its author sees what is held, and only the backend what is removed.
+
+    Given `edited_at`, the ruling is refused unless the item still has it, and so the text that was judged.
+    """
 
     status: Status
+    labels: Tags | UnsetType = UNSET
+    edited_at: Time | UnsetType | None = UNSET
 
 
 class FollowOptions(Input):

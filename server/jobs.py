@@ -6,6 +6,7 @@ from functools import partial
 
 from ..channels import watchers
 from ..content import past_scores
+from ..fanout.gate import PublishGate
 from ..fanout.purges import Purges
 from ..fanout.webhooks import Webhook
 from ..store import leases, log
@@ -21,6 +22,9 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     if settings.purge_url:
         purge_hook = Webhook(settings.purge_url, settings.webhook_secret)
         jobs.append(Job("purges", 0.5, Purges(database, purge_hook).send_due))
+    if settings.gate_url:
+        gate = PublishGate(database, writer, Webhook(settings.gate_url, settings.webhook_secret), clock)
+        jobs.append(Job("gate", 0.1, gate.ask_about_due))
     return jobs
 
 

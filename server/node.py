@@ -18,6 +18,7 @@ from ..fanout.probe import Probe
 from ..fanout.relay import Relay
 from ..fanout.timelines import Timelines
 from ..feeds.cursors import Cursors
+from ..feeds.history import History
 from ..feeds.home import CachedHomes
 from ..feeds.memory import Memory
 from ..feeds.pages import Pages
@@ -172,6 +173,7 @@ async def open_node(
                 Origins(settings.allow_origin, settings.public_url),
                 pages,
                 threads,
+                History(database, threads, cursors),
                 People(database, cursors),
                 registry,
                 probe,

@@ -49,7 +49,7 @@ async def run_now(
             return
         if not tries:
             on_busy()
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.05)
 
 
 async def _try_to_run(database: Database, job: Job, lease_seconds: float, *, early: bool = False) -> bool:
@@ -57,15 +57,27 @@ async def _try_to_run(database: Database, job: Job, lease_seconds: float, *, ear
     hold = partial(leases.hold, name=job.lease, holder=secrets.token_hex(8))
     if not await database.write(partial(hold, seconds=lease_seconds, or_noted=_WAITING if early else None)):
         return False
-    running = asyncio.ensure_future(job.run())
+    running = asyncio.ensure_future(_runs(job, 0 if early else lease_seconds / 4))
     try:
         while not (await asyncio.wait([running], timeout=lease_seconds / 3))[0]:
             if not await database.write(partial(hold, seconds=lease_seconds)):
                 return False
     finally:
         running.cancel()
-    RUNS.labels(job.name, "failed" if running.exception() else "done").inc()
     running.result()
     # The lease now stands for the wait, so a restart does not bring the next run forward.
     await database.write(partial(hold, seconds=job.every_seconds, note=_WAITING))
     return True
+
+
+async def _runs(job: Job, turn_seconds: float) -> None:
+    """A frequent job runs several times in a turn, or taking its lease would cost more than its work."""
+    loop = asyncio.get_running_loop()
+    last_start = loop.time() + turn_seconds - job.every_seconds
+    while True:
+        with RUNS.labels(job.name, "failed").count_exceptions():
+            await job.run()
+        RUNS.labels(job.name, "done").inc()
+        if loop.time() >= last_start:
+            return
+        await asyncio.sleep(job.every_seconds)

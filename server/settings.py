@@ -23,6 +23,7 @@ class Settings:
     allow_origin: tuple[str, ...] = ()
     edge_seconds: int = 10
     purge_url: str | None = None
+    gate_url: str | None = None
     webhook_secret: str | None = None
     public_url: str | None = None
     # None leaves the value that the database holds.

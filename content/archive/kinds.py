@@ -1,6 +1,6 @@
 """Every kind of record, in the order of loading: what hides content comes before the content."""
 
-from . import comments, people, posts, relations, votes
+from . import comments, people, posts, relations, revisions, votes
 
 KINDS = (
     people.USERS,
@@ -11,5 +11,6 @@ KINDS = (
     relations.FOLLOWS,
     posts.POSTS,
     comments.COMMENTS,
+    revisions.REVISIONS,
     votes.VOTES,
 )

@@ -10,12 +10,13 @@ from aiohttp import web
 from ...content.idempotency import mark_of
 from ...content.items import Actor, Origin, Ruling
 from ...fanout.probe import Probe
+from ...feeds.history import History
 from ...feeds.pages import Pages
 from ...feeds.people import People
 from ...feeds.threads import Threads
 from ...protocol import limits
 from ...protocol.errors import Refusal
-from ...protocol.models import Status
+from ...protocol.models import StatusChange
 from ...sessions.access.caller import Caller
 from ...sessions.access.origins import Origins
 from ...sessions.access.tokens import Tokens
@@ -39,6 +40,7 @@ class Services:
     origins: Origins
     pages: Pages
     threads: Threads
+    history: History
     people: People
     registry: Registry
     probe: Probe
@@ -63,9 +65,20 @@ class Call(NamedTuple):
             self.caller.require_backend("give a `foreign_id` or a `created_at`")
         return Origin.checked(foreign_id, created_at, self.idempotency_mark(), self.node.clock())
 
-    def ruling(self, reference: str, status: Status) -> Ruling:
+    def author(self) -> Actor:
+        """The backend's own words pass the publish gate, since it may overrule that anyway."""
+        actor = self.caller.actor()
+        return actor._replace(screened=bool(self.node.settings.gate_url) and not actor.moderator)
+
+    def ruling(self, reference: str, change: StatusChange) -> Ruling:
         self.caller.require_backend("moderate")
-        return Ruling(Actor(self.caller.require_user(), moderator=True), reference, status)
+        return Ruling(
+            Actor(self.caller.require_user(), moderator=True),
+            reference,
+            change.status,
+            change.labels,
+            change.edited_at,
+        )
 
 
 class Encoded(NamedTuple, Generic[T]):

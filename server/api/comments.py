@@ -13,11 +13,9 @@ routes = Routes()
 async def create_comment(call: Call, id: Reference, body: NewComment) -> Encoded[Comment]:
     """Comments on a post, or replies to a comment. A known `foreign_id` updates that one, and answers 200."""
     origin = call.origin(body.foreign_id, body.created_at)
-    creation = comments.Creation(
-        call.caller.actor(), id, body.parent_id, comments.checked_body(body.body), origin
-    )
+    creation = comments.Creation(call.author(), id, body.parent_id, comments.checked_body(body.body), origin)
     event = await call.node.writer.submit(comments.create, creation)
-    return Encoded(event.data, 201 if event.type == "comment.created" else 200)
+    return Encoded(event.data, 201 if event.type in ("comment.created", "item.held") else 200)
 
 
 @routes("GET", "/v1/posts/{id}/comments", "read", shared=True)
@@ -35,7 +33,7 @@ async def read_comment(call: Call, id: Reference) -> Comment:
 @routes("PATCH", "/v1/comments/{id}", "comment")
 async def edit_comment(call: Call, id: Reference, body: CommentChange) -> Comment:
     """Edits a comment."""
-    edit = comments.Edit(call.caller.actor(), id, comments.checked_body(body.body))
+    edit = comments.Edit(call.author(), id, comments.checked_body(body.body))
     return await call.node.writer.submit(comments.edit, edit)
 
 
@@ -48,4 +46,4 @@ async def delete_comment(call: Call, id: Reference) -> None:
 @routes("PUT", "/v1/comments/{id}/status", "comment")
 async def moderate_comment(call: Call, id: Reference, body: StatusChange) -> Comment:
     """Removes, holds or restores a comment. For the backend."""
-    return await call.node.writer.submit(comments.moderate, call.ruling(id, body.status))
+    return await call.node.writer.submit(comments.moderate, call.ruling(id, body))

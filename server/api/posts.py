@@ -23,11 +23,9 @@ routes = Routes()
 @routes("POST", "/v1/posts", "post", status=201)
 async def create_post(call: Call, body: NewPost) -> Encoded[Post]:
     """Creates a post. A `foreign_id` that is already known updates that post, and answers 200."""
-    creation = posts.Creation.checked(
-        call.caller.actor(), body, call.origin(body.foreign_id, body.created_at)
-    )
+    creation = posts.Creation.checked(call.author(), body, call.origin(body.foreign_id, body.created_at))
     event = await call.node.writer.submit(posts.create, creation)
-    return Encoded(event.data, 201 if event.type == "post.created" else 200)
+    return Encoded(event.data, 201 if event.type in ("post.created", "item.held") else 200)
 
 
 @routes("GET", "/v1/posts/{id}", "read", shared=True)
@@ -40,7 +38,7 @@ async def read_post(call: Call, id: Reference) -> Post:
 async def edit_post(call: Call, id: Reference, body: PostChange) -> Post:
     """Edits a post."""
     return await call.node.writer.submit(
-        posts.edit, posts.Edit(call.caller.actor(), id, post_rows.columns_of(body))
+        posts.edit, posts.Edit(call.author(), id, post_rows.columns_of(body))
     )
 
 
@@ -53,7 +51,7 @@ async def delete_post(call: Call, id: Reference) -> None:
 @routes("PUT", "/v1/posts/{id}/status", "post")
 async def moderate_post(call: Call, id: Reference, body: StatusChange) -> Post:
     """Removes, holds or restores a post. For the backend."""
-    return await call.node.writer.submit(posts.moderate, call.ruling(id, body.status))
+    return await call.node.writer.submit(posts.moderate, call.ruling(id, body))
 
 
 @routes("GET", "/v1/tags/{name}/posts", "read", shared=True)

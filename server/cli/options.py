@@ -125,6 +125,12 @@ node_flags = _together(
         callback=http_url,
     ),
     _setting(
+        "--gate-url",
+        "A webhook that allows or blocks each new or edited item.",
+        metavar="URL",
+        callback=http_url,
+    ),
+    _setting(
         "--allow-origin",
         "Another site whose pages may call this server. Repeatable.",
         metavar="ORIGIN",

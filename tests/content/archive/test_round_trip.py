@@ -6,6 +6,7 @@ import random
 import pytest
 from feedline.clients import FeedlineError
 from feedline.content import counts
+from feedline.content.archive.kinds import KINDS
 from feedline.server.api.app import make_app
 from feedline.server.node import open_node
 from feedline.server.settings import Settings
@@ -146,7 +147,7 @@ async def test_the_other_database_shows_the_same_pages(
     database = postgres.new_database() if deployment == "sqlite" else None
     other = Commands(folder, database)
     first = await other.load(archive)
-    assert len(first) == 9 and all(
+    assert len(first) == len(KINDS) and all(
         added and not (known or skipped) for added, known, skipped in first.values()
     )
     # Neither a second import nor one into the source itself finds anything to add.
