@@ -14,7 +14,7 @@ view_records = Table(
     Column("created_at", Int64, primary_key=True),
     # 1 once a recount has taken it out of the post's counter.
     *zeroed("dropped"),
-    Index("view_records_by_viewer", "day", "viewer", "post"),
+    Index("view_records_by_viewer", "day", "viewer", "dropped", "post"),
     sqlite_with_rowid=False,
 )
 

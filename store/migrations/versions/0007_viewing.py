@@ -20,7 +20,7 @@ def upgrade() -> None:
         sa.Column("dropped", Int64, nullable=False, server_default="0"),
         sqlite_with_rowid=False,
     )
-    op.create_index("view_records_by_viewer", "view_records", ["day", "viewer", "post"])
+    op.create_index("view_records_by_viewer", "view_records", ["day", "viewer", "dropped", "post"])
     op.create_table(
         "view_days",
         sa.Column("post", Int64, primary_key=True),
