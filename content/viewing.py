@@ -25,7 +25,8 @@ _r = view_records.c
 _KEY = tuple(view_records.primary_key)
 _EXISTING = select(posts.c.id).where(among("ids", posts.c.id))
 _EARLIER = select(_r.post, _r.viewer, _r.created_at).where(among("keys", _r.day, _r.post, _r.viewer))
-_DAY_RANGE = select(*(select(end(_r.day)).scalar_subquery() for end in (func.min, func.max)))
+# Asked for apart, each is one step in an index.
+_DAY_RANGE = select(select(func.min(_r.day)).scalar_subquery(), select(func.max(_r.day)).scalar_subquery())
 
 
 class Sighting(NamedTuple):
@@ -92,8 +93,8 @@ def figures(connection: Connection, post: int, before: date | None) -> ViewFigur
 
 def recorded_days(connection: Connection) -> list[int]:
     """All from the first that has records to the last."""
-    first, last = connection.execute(_DAY_RANGE).one()
-    return [] if first is None else list(range(first, last + 1))
+    ends = connection.execute(_DAY_RANGE).one()
+    return [] if None in ends else list(range(ends[0], ends[1] + 1))
 
 
 def open_days(connection: Connection) -> list[int]:
