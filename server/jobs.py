@@ -7,6 +7,7 @@ from functools import partial
 from ..channels import watchers
 from ..content import past_scores
 from ..fanout.gate import PublishGate
+from ..content.recount import Plausible, Recount
 from ..fanout.purges import Purges
 from ..fanout.webhooks import Webhook
 from ..store import leases, log
@@ -19,6 +20,9 @@ from .settings import Settings
 def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Callable[[], float]) -> list[Job]:
     retention = settings.retention_seconds
     jobs = [Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention))]
+    plausible = Plausible(settings.max_daily_views, settings.max_daily_views_of_post)
+    recount = Recount(database, writer, clock, plausible, settings.view_retention_days)
+    jobs.append(Job("views", 24 * 3600, recount.run))
     if settings.purge_url:
         purge_hook = Webhook(settings.purge_url, settings.webhook_secret)
         jobs.append(Job("purges", 0.5, Purges(database, purge_hook).send_due))

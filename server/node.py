@@ -14,6 +14,7 @@ from ..channels.streams import Streams
 from ..channels.tail import Tail
 from ..channels.watchers import Watchers
 from ..fanout.counts import keep_counted
+from ..fanout.pings import Pings
 from ..fanout.probe import Probe
 from ..fanout.relay import Relay
 from ..fanout.timelines import Timelines
@@ -142,6 +143,7 @@ async def open_node(
         cursors = Cursors(await database.read(stored.cursor_key), clock)
         pages = Pages(database, memory, cursors, cached_homes, clock)
         threads = Threads(database, memory, cursors, clock)
+        pings = Pings(writer, secret, settings.view_window_seconds, settings.video_view_seconds)
         probe = Probe(writer, streams, settings.probe_seconds)
         console = Console(
             settings, database, membership, registry, intake, [tail.hub for tail in tails], probe
@@ -158,6 +160,7 @@ async def open_node(
             background.start("membership", partial(membership.run, link, hold))
             background.start("the page cache", memory.keep_current)
             background.start("counting", partial(keep_counted, database, writer, clock))
+            background.start("view pings", pings.run)
             background.start("counting watchers", Watchers(database, shared.hub, membership.id).run)
             background.start("heartbeats", registry.keep_time)
             background.start("the probe", probe.run)
@@ -173,6 +176,7 @@ async def open_node(
                 Origins(settings.allow_origin, settings.public_url),
                 pages,
                 threads,
+                pings,
                 History(database, threads, cursors),
                 People(database, cursors),
                 registry,
@@ -181,6 +185,7 @@ async def open_node(
             )
         finally:
             registry.close_all("the server is stopping")
+            await pings.close()
             await writer.idle()
             await background.stop()
             await membership.leave(link)

@@ -29,6 +29,11 @@ class Settings:
     # None leaves the value that the database holds.
     celebrity_threshold: int | None = None
     retention_seconds: float = 7 * 24 * 3600
+    view_window_seconds: float = 15 * 60
+    video_view_seconds: float = 30
+    view_retention_days: int = 30
+    max_daily_views: int = 5_000
+    max_daily_views_of_post: int = 24
     heartbeat_seconds: float = 20
     patience_seconds: float = 60
     probe_seconds: float = 5

@@ -1,6 +1,6 @@
 """Every kind of record, in the order of loading: what hides content comes before the content."""
 
-from . import comments, people, posts, relations, revisions, votes
+from . import comments, people, posts, relations, revisions, viewing, votes
 
 KINDS = (
     people.USERS,
@@ -13,4 +13,5 @@ KINDS = (
     comments.COMMENTS,
     revisions.REVISIONS,
     votes.VOTES,
+    viewing.VIEWS,
 )

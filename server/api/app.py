@@ -23,6 +23,7 @@ from . import (
     relations,
     site,
     users,
+    viewing,
     votes,
 )
 from .call import Services
@@ -37,6 +38,7 @@ ROUTES = [
     *comments.routes,
     *editing.routes,
     *votes.routes,
+    *viewing.routes,
     *communities.routes,
     *users.routes,
     *relations.routes,

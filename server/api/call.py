@@ -9,6 +9,7 @@ from aiohttp import web
 
 from ...content.idempotency import mark_of
 from ...content.items import Actor, Origin, Ruling
+from ...fanout.pings import Pings
 from ...fanout.probe import Probe
 from ...feeds.history import History
 from ...feeds.pages import Pages
@@ -40,6 +41,7 @@ class Services:
     origins: Origins
     pages: Pages
     threads: Threads
+    pings: Pings
     history: History
     people: People
     registry: Registry

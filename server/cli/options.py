@@ -81,6 +81,16 @@ threshold_flag = _setting(
     metavar="N",
 )
 
+_DAY = click.FloatRange(0, 86_400)
+_COUNT: dict[str, Any] = {"type": click.IntRange(1, 10**9), "metavar": "N"}
+_view_flags = _together(
+    _setting("--view-window-seconds", "A viewer counts once for a post in this time.", type=_DAY),
+    _setting("--video-view-seconds", "How much of a longer video must be watched to count.", type=_DAY),
+    _setting("--view-retention-days", "How long the raw records of views are kept.", **_COUNT),
+    _setting("--max-daily-views", "The recount drops a viewer with more views in a day.", **_COUNT),
+    _setting("--max-daily-views-of-post", "The same, for views of one post.", **_COUNT),
+)
+
 node_flags = _together(
     _setting("--host", "The address to listen on."),
     _setting("--port", "The port to listen on; 0 takes a free one.", type=click.IntRange(0, 65535)),
@@ -138,6 +148,7 @@ node_flags = _together(
         callback=_origins,
     ),
     threshold_flag,
+    _view_flags,
     _setting("--retention-seconds", "How long a client can stay away and still resume.", type=SECONDS),
     _setting("--heartbeat-seconds", "The time between heartbeats.", type=click.FloatRange(0.01, 24)),
     _setting("--patience-seconds", "How long a client may read nothing before it is dropped.", type=SECONDS),
