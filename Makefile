@@ -17,6 +17,7 @@ bench: .venv/installed
 	$(BIN)/python bench/celebrity_post.py
 	$(BIN)/python bench/fanout_backlog.py
 	$(BIN)/python bench/votes.py
+	$(BIN)/python bench/views.py
 	$(BIN)/python bench/unit_costs.py
 	$(BIN)/python bench/threads.py
 	$(BIN)/python bench/push.py

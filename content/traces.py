@@ -7,12 +7,14 @@ from ..store.dialects import among
 from ..store.tables import votes
 from ..store.tables.editing import holds, revisions
 from ..store.transaction import Transaction
+from . import viewing
 
 
 def forget(transaction: Transaction, post: int, ids: list[int]) -> None:
     """`ids` is one comment on the post, or the post with all its comments."""
     connection = transaction.connection
     log.erase(connection, ids)
+    viewing.forget_items(transaction, post, ids)
     for table in votes, revisions, holds:
         connection.execute(
             delete(table).where(table.c.post == post, among("ids", table.c.item)), {"ids": ids}

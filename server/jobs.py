@@ -6,8 +6,8 @@ from functools import partial
 
 from ..channels import watchers
 from ..content import past_scores
-from ..fanout.gate import PublishGate
 from ..content.recount import Plausible, Recount
+from ..fanout.gate import PublishGate
 from ..fanout.purges import Purges
 from ..fanout.webhooks import Webhook
 from ..store import leases, log
