@@ -1,7 +1,9 @@
 # Each target sets up what it needs. PYTHON chooses the interpreter; ARGS goes to the demo, or to pytest.
 BIN := .venv/bin
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run cluster test bench autobahn fuzz rolling-restart lint pins
+.PHONY: run cluster test test-postgres bench autobahn fuzz rolling-restart lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
@@ -25,6 +27,10 @@ bench: .venv/installed
 test: .venv/installed-dev node_modules/installed
 	@sh scripts/test-programs.sh
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+# `make test` uses one node on SQLite, and two on PostgreSQL and Redis. This adds one on PostgreSQL alone.
+test-postgres:
+	TEST_DEPLOYMENTS=postgres $(MAKE) test
 
 # Every WebSocket conformance case. `make test` only samples the bulk transfers.
 autobahn: .venv/installed-dev

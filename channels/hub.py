@@ -1,8 +1,6 @@
 """Hands routed events to the subscriptions on this node, one round at a time."""
 
 import asyncio
-import heapq
-import itertools
 import logging
 import time
 from collections import defaultdict
@@ -51,8 +49,7 @@ class Hub:
         self.previous = position
         self._on_emptied = on_emptied
         self._members: dict[str, set[Member]] = {}
-        self._waiters: list[tuple[int, int, asyncio.Future[None]]] = []
-        self._tie_breaker = itertools.count()
+        self._waiters: dict[asyncio.Future[None], int] = {}
         self._stirred: set[str] = set()
         self._heat = defaultdict[str, int](int)
 
@@ -96,15 +93,18 @@ class Hub:
     async def reach(self, seq: int) -> None:
         if self.position.seq < seq:
             reached = asyncio.get_running_loop().create_future()
-            heapq.heappush(self._waiters, (seq, next(self._tie_breaker), reached))
-            await reached
+            self._waiters[reached] = seq
+            try:
+                await reached
+            finally:
+                del self._waiters[reached]
 
     async def deliver(self, deliveries: Iterable[Delivery], through: Position) -> None:
         """One round. What arrives while it lasts goes out together in the next: no timer batches."""
         touched, oldest = self._dispatch(deliveries)
         self.previous, self.position = self.position, through
-        while self._waiters and self._waiters[0][0] <= through.seq:
-            if not (reached := heapq.heappop(self._waiters)[2]).cancelled():
+        for reached, seq in self._waiters.items():
+            if seq <= through.seq and not reached.done():
                 reached.set_result(None)
 
         pause_at = time.monotonic() + _SLICE_SECONDS

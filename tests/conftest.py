@@ -1,5 +1,6 @@
 import contextlib
 import logging
+import os
 import time
 
 import pytest
@@ -29,9 +30,10 @@ def redis(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres", "cluster"])
+# Two nodes on PostgreSQL and Redis cover nearly all that one node on PostgreSQL would.
+@pytest.fixture(params=os.environ.get("TEST_DEPLOYMENTS", "sqlite cluster").split())
 def deployment(request):
-    """Each test that uses a site runs once for each. Parametrize `deployment` to narrow that."""
+    """Each test that uses a site runs once for each. Parametrize `deployment` to choose others."""
     return request.param
 
 

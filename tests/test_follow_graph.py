@@ -31,7 +31,7 @@ def test_everyone_gets_exactly_their_posts(tmp_path, backing_flags):
     [("a", "1 missing"), ("abc", "1 not due"), ("aac", "1 repeated"), ("ca", "out of order")],
 )
 def test_the_check_notices_each_kind_of_fault(got, fault, monkeypatch):
-    monkeypatch.syspath_prepend(SCRIPT.parent)
+    monkeypatch.setattr(sys, "path", [str(SCRIPT.parent), *sys.path])
     faults = runpy.run_path(SCRIPT)["faults"]
     everything = SimpleNamespace(ids=list("abc"), positions=[f"00000000.{seq}" for seq in (1, 2, 3)])
     known = {"ada": {"bob"}}, {"a": "bob", "b": "eve", "c": "bob"}, everything

@@ -17,6 +17,7 @@ STEPS = int(os.environ.get("MODEL_STEPS", 80))
 STEPS_BETWEEN_CHECKS = 20
 
 
+@pytest.mark.parametrize("deployment", ["sqlite", "postgres", "cluster"])
 @pytest.mark.timeout(60 + STEPS)
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_every_client_holds_what_the_model_says(start_site, seed):
