@@ -6,14 +6,26 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Select, Table, bindparam, case, delete, func, select, tuple_, update
+from sqlalchemy import (
+    Connection,
+    Select,
+    Table,
+    bindparam,
+    case,
+    delete,
+    func,
+    literal,
+    select,
+    tuple_,
+    update,
+)
 
 from ..protocol.models import Counts
 from ..protocol.names import comment_counts_source, counts_source
 from ..store.dialects import among, insert_rows
 from ..store.tables import COUNTERS, comments, count_changes, past_scores, post_sources, posts
 from ..store.transaction import Transaction
-from . import items, post_rows, ranks
+from . import items, post_rows, ranks, reputation, trends
 
 # A pass takes whole threads, so that a new version includes every vote before it.
 _CHANGES_A_PASS = 2_000
@@ -26,6 +38,10 @@ class Change(NamedTuple):
     downs: int = 0
     comments: int = 0
     views: int = 0
+    # For its author's reputation.
+    points: int = 0
+    # Of a comment: see trends.py.
+    trend: int = 0
 
 
 class ItemCounts(Counts, kw_only=True):
@@ -50,7 +66,7 @@ _TAKE_OF = (
     delete(count_changes).where(among("posts", count_changes.c.post)).returning(*_TAKE.exported_columns)
 )
 _OLDEST = select(func.min(count_changes.c.created_at))
-_PAST = "post", "item", "seq", "ups", "downs", "created_at"
+_PAST = "post", "item", "seq", "ups", "downs", "trending", "created_at"
 _SET_RANKS = update(post_sources).where(
     post_sources.c.source == bindparam("s"), post_sources.c.post == bindparam("p")
 )
@@ -64,7 +80,15 @@ def _counted(table: Table) -> Select[*tuple[Any, ...]]:
 
 
 _OF_POSTS = _counted(posts).where(among("ids", posts.c.id))
-_OF_COMMENTS = _counted(comments).where(among("ids", comments.c.id))
+_BEFORE = [
+    select(table.c.id, table.c.author, table.c.status, *(table.c[name] for name in COUNTERS))
+    .add_columns(trend.label("trend"), trending.label("trending"))
+    .where(among("ids", table.c.id))
+    for table, trend, trending in [
+        (posts, literal(""), literal(0)),
+        (comments, comments.c.trend, comments.c.trending),
+    ]
+]
 _SINCE = (
     _counted(comments)
     .where(comments.c.post == bindparam("post"), comments.c.status == "live")
@@ -100,13 +124,17 @@ def _summed(changes: Iterable[Sequence[int]]) -> list[Change]:
     """A sum of nothing stays, and makes a new version: voters whose votes cancel out wait for one too."""
     groups: dict[tuple[int, ...], list[Sequence[int]]] = defaultdict(list)
     for change in changes:
-        groups[change[0], change[1]].append(change[2:])
+        groups[change[0], change[1]].append(Change(*change)[2:])
     return [Change(*key, *map(sum, zip(*group, strict=True))) for key, group in groups.items()]
+
+
+def _taken(rows: Iterable[Sequence[Any]]) -> list[Change]:
+    return _summed((*rest, trends.unpacked(trend)) for *rest, trend in rows)
 
 
 def note(transaction: Transaction, changes: Iterable[Sequence[int]]) -> None:
     """Each is a Change, or a tuple like one."""
-    if rows := [(transaction.now(), *change) for change in _summed(changes)]:
+    if rows := [(transaction.now(), *rest, trends.packed(trend)) for *rest, trend in _summed(changes)]:
         connection = transaction.connection
         connection.execute(
             insert_rows(connection.dialect.name, count_changes, "created_at", *Change._fields), {"rows": rows}
@@ -119,7 +147,7 @@ def oldest_change(connection: Connection) -> int | None:
 
 def add_up(transaction: Transaction) -> None:
     """Takes noted changes and updates their items in one transaction, so a crash loses and repeats none."""
-    _apply(transaction, _summed(transaction.connection.execute(_TAKE).all()))
+    _apply(transaction, _taken(transaction.connection.execute(_TAKE).all()))
 
 
 def add_unannounced(transaction: Transaction, changes: Iterable[Sequence[int]]) -> None:
@@ -127,7 +155,7 @@ def add_unannounced(transaction: Transaction, changes: Iterable[Sequence[int]]) 
     if summed := _summed(changes):
         # That version must include the votes that are waiting, too.
         waiting = transaction.connection.execute(_TAKE_OF, {"posts": list({each.post for each in summed})})
-        _apply(transaction, _summed(waiting.all()))
+        _apply(transaction, _taken(waiting.all()))
         _apply(transaction, summed, announce=False)
 
 
@@ -135,7 +163,7 @@ def _apply(transaction: Transaction, changes: list[Change], *, announce: bool = 
     connection = transaction.connection
     threads = items.load(connection, {change.post for change in changes if announce})
     ids = {"ids": [change.item for change in changes]}
-    before = {row.id: row for query in (_OF_POSTS, _OF_COMMENTS) for row in connection.execute(query, ids)}
+    before = {row.id: row for query in _BEFORE for row in connection.execute(query, ids)}
 
     # One event for a post, and one for its comments. Its position is the new version of all that it names.
     groups: dict[tuple[int, bool], list[Change]] = defaultdict(list)
@@ -144,34 +172,38 @@ def _apply(transaction: Transaction, changes: list[Change], *, announce: bool = 
             groups[change.post, change.item == change.post].append(change)
 
     past: list[tuple[int, ...]] = []
+    earnings: list[reputation.Earning] = []
     updated: dict[bool, list[dict[str, Any]]] = {True: [], False: []}
     for (post, is_post), group in groups.items():
         version, shown = transaction.seq + 1, list[ItemCounts]()
         for change in group:
             old = before[change.item]
             new = {name: getattr(old, name) + getattr(change, name) for name in COUNTERS}
-            shown.append(_shown(change.item, old.author, **new, version=version))
+            author = old.author if old.status == "live" else None
+            shown.append(_shown(change.item, author, **new, version=version))
             updated[is_post].append(
                 new
                 | {"i": change.item, "version": version}
-                | ({} if is_post else _comment_ranks(post, change.item, new))
+                | ({} if is_post else _comment_ranks(change, new, trends.unpacked(old.trend)))
             )
-            if change.ups or change.downs:
-                past.append((post, change.item, version, old.ups, old.downs, transaction.now()))
+            if change.ups or change.downs or change.trend:
+                past.append((post, change.item, version, old.ups, old.downs, old.trending, transaction.now()))
+            earnings.append(reputation.Earning(post, change.item, old.author, "votes", change.points))
         if announce:
             _announce(transaction, threads[post], is_post, shown)
 
     for statement, rows in (_SET_POST, updated[True]), (_SET_COMMENT, updated[False]):
         if rows:
             connection.execute(statement, rows)
+    reputation.enter(transaction, earnings)
     if past:
         connection.execute(insert_rows(connection.dialect.name, past_scores, *_PAST), {"rows": past})
         _rank_posts(connection, [post for post, item, *_ in past if post == item])
 
 
-def _comment_ranks(post: int, item: int, counters: dict[str, int]) -> dict[str, int]:
-    votes = item, counters["ups"], counters["downs"]
-    return {"p": post, "best": ranks.best(*votes), "score": ranks.score(*votes)}
+def _comment_ranks(change: Change, counters: dict[str, int], old_trend: int) -> dict[str, Any]:
+    votes = change.item, counters["ups"], counters["downs"]
+    return {"p": change.post, **ranks.of_comment(*votes, old_trend + change.trend)}
 
 
 def _announce(transaction: Transaction, post: items.Item, of_post: bool, shown: list[ItemCounts]) -> None:

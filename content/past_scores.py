@@ -6,7 +6,7 @@ a position in the cursor: an item whose counts have changed since is ranked by i
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, bindparam, delete, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, tuple_
 
 from ..store.tables import past_scores
 
@@ -20,13 +20,18 @@ def votes_then(
     post: ColumnElement[Any], item: ColumnElement[Any], ups: ColumnElement[int], downs: ColumnElement[int]
 ) -> list[ColumnElement[int]]:
     """An item's ups and downs at the `as_of` parameter, given what they are now."""
+    return [then(post, item, "ups", ups), then(post, item, "downs", downs)]
 
-    def first_change(column: str) -> ScalarSelect[int]:
-        c = past_scores.c
-        changes = select(c[column]).where(c.post == post, c.item == item, c.seq > AS_OF)
-        return changes.order_by(c.seq).limit(1).correlate_except(past_scores).scalar_subquery()
 
-    return [func.coalesce(first_change("ups"), ups), func.coalesce(first_change("downs"), downs)]
+def then(
+    post: ColumnElement[Any], item: ColumnElement[Any], column: str, now: ColumnElement[int]
+) -> ColumnElement[int]:
+    """The same for any one column."""
+    c = past_scores.c
+    changes = select(c[column]).where(c.post == post, c.item == item, c.seq > AS_OF)
+    return func.coalesce(
+        changes.order_by(c.seq).limit(1).correlate_except(past_scores).scalar_subquery(), now
+    )
 
 
 def prune(connection: Connection, before: int, max_rows: int = 2_000) -> bool:

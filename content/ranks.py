@@ -3,6 +3,7 @@
 import math
 
 from ..store.transaction import SERIAL_BITS
+from . import trends
 
 _SCALE = 10**9
 # Ten times the score is worth this much time.
@@ -33,6 +34,16 @@ def best(item: int, ups: int, downs: int) -> int:
     total, share = ups + downs, ups / (ups + downs)
     spread = _Z * math.sqrt(share * (1 - share) / total + _Z**2 / (4 * total**2))
     return round(_SCALE * (share + _Z**2 / (2 * total) - spread) / (1 + _Z**2 / total))
+
+
+def of_comment(item: int, ups: int, downs: int, trend: int) -> dict[str, int | str]:
+    """As its row stores them."""
+    return {
+        "best": best(item, ups, downs),
+        "score": score(item, ups, downs),
+        "trending": trends.rank(trend),
+        "trend": trends.packed(trend),
+    }
 
 
 # By the column that stores each.

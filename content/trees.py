@@ -13,14 +13,16 @@ from sqlalchemy import Connection, FromClause, Select, bindparam, func, select, 
 from ..protocol.discussion import CommentSort
 from ..store.dialects import among, first_of_each, values_of
 from ..store.tables import comments
-from .past_scores import AS_OF, votes_then
+from .past_scores import AS_OF, then, votes_then
 from .ranks import RANKS, START, Place
 
 # A page takes the cheapest comments. Each step down the page's own list costs 1, and each step down a
 # list of replies this much, so early comments show a few replies and later ones none.
 _REPLY_COST = 8
 
-_RANK_COLUMNS = {"best": "best", "top": "score"}
+_RANK_COLUMNS = {"best": "best", "top": "score", "trending": "trending"}
+# Above every rank, and still after START.
+_ACCEPTED_RANK = START[0] - 1
 _c, _BIG = comments.c, comments.c.id.type
 
 
@@ -36,6 +38,8 @@ class Branch(NamedTuple):
     as_of: int | None = None
     # Replies that were shown out of turn, on an earlier page.
     shown: tuple[int, ...] = ()
+    # The answer that leads the top of the thread. Later pages keep to it, whatever is accepted since.
+    accepted: int | None = None
 
 
 class Node(NamedTuple):
@@ -83,7 +87,10 @@ def _unchanged(dialect: str, sort: CommentSort) -> Select[*tuple[Any, ...]]:
 
 # `+ 0` keeps the planner on the index of changes, which are few, and off that of siblings.
 _CHANGED: Select[*tuple[Any, ...]] = select(
-    _c.parent, _c.id, *votes_then(_c.post, _c.id, _c.ups, _c.downs)
+    _c.parent,
+    _c.id,
+    *votes_then(_c.post, _c.id, _c.ups, _c.downs),
+    then(_c.post, _c.id, "trending", _c.trending),
 ).where(_c.post == bindparam("post"), _c.version > AS_OF, among("ids", _c.parent + 0), _c.listed)
 _REPLIES = (
     select(_c.parent, func.count())
@@ -98,8 +105,7 @@ def outline(connection: Connection, branch: Branch, depth: int, limit: int) -> O
     if as_of is None:
         as_of = connection.scalar(_LAST_CHANGE, {"post": branch.post}) or 0
 
-    listed = _replies(connection, branch, as_of, [branch.parent], branch.after, limit + 1 + len(branch.shown))
-    roots = [each for each in listed[branch.parent] if each[1] not in branch.shown]
+    roots = _roots(connection, branch, as_of, limit + 1)
     level = nodes = [
         Node(cost, comment, branch.parent, place) for cost, (place, comment) in enumerate(roots[:limit])
     ]
@@ -119,6 +125,16 @@ def outline(connection: Connection, branch: Branch, depth: int, limit: int) -> O
     return Outline(
         as_of, nodes, len(roots), count_replies(connection, branch.post, [node.id for node in nodes])
     )
+
+
+def _roots(connection: Connection, branch: Branch, as_of: int, limit: int) -> list[tuple[Place, int]]:
+    """The page's own list: at least `limit` of it, if there are so many."""
+    out_of_turn = [*branch.shown, branch.accepted]
+    listed = _replies(connection, branch, as_of, [branch.parent], branch.after, limit + len(out_of_turn))
+    roots = [each for each in listed[branch.parent] if each[1] not in out_of_turn]
+    if branch.accepted is not None and branch.after == START and branch.accepted not in branch.shown:
+        roots.insert(0, ((_ACCEPTED_RANK, branch.accepted), branch.accepted))
+    return roots
 
 
 def count_replies(connection: Connection, post: int, ids: Collection[int]) -> dict[int, int]:
@@ -146,9 +162,9 @@ def _replies(
     ).all():
         found[parent].add(((value[0] if rank else 0, sign * comment), comment))
     # Read second, so that a comment which changes in between is found twice rather than not at all.
-    for parent, comment, ups, downs in (
-        connection.execute(_CHANGED, parameters | {"ids": parents}) if rank else ()
-    ):
-        if rank and (place := (RANKS[rank](comment, ups, downs), comment)) < after:
-            found[parent].add((place, comment))
+    if rank:
+        for parent, comment, *votes, trending in connection.execute(_CHANGED, parameters | {"ids": parents}):
+            place = trending if rank == "trending" else RANKS[rank](comment, *votes), comment
+            if place < after:
+                found[parent].add((place, comment))
     return {parent: sorted(found[parent], reverse=True)[:limit] for parent in parents}

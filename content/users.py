@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Executable, select
 
 from ..protocol.models import Author, ProfileChange, User
 from ..protocol.names import user_source
@@ -17,6 +18,7 @@ from ..store.writer import one_by_one
 from . import celebrities
 from .visibility import load_viewer
 
+_NONE = Counter[str]()
 _USERS = select(*(users.c[name] for name in User.__struct_fields__)).where(among("users", users.c.id))
 
 
@@ -57,9 +59,20 @@ def update_profile(transaction: Transaction, request: ProfileUpdate) -> User:
     return after
 
 
-def add_to_counts(connection: Connection, followers: Counter[str], following: Counter[str]) -> None:
-    rows = [(user, followers[user], following[user]) for user in sorted(followers.keys() | following.keys())]
-    if rows:
-        statement = insert_rows(connection.dialect.name, users, "id", "followers", "following")
-        sums = {name: users.c[name] + statement.excluded[name] for name in ("followers", "following")}
-        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=sums), {"rows": rows})
+def add_to_counts(
+    connection: Connection,
+    followers: Counter[str] = _NONE,
+    following: Counter[str] = _NONE,
+    reputation: Counter[str] = _NONE,
+) -> None:
+    changed = sorted({*followers, *following, *reputation})
+    if rows := [(user, followers[user], following[user], reputation[user]) for user in changed]:
+        connection.execute(_add(connection.dialect.name), {"rows": rows})
+
+
+@cache
+def _add(dialect: str) -> Executable:
+    names = "followers", "following", "reputation"
+    statement = insert_rows(dialect, users, "id", *names)
+    sums = {name: users.c[name] + statement.excluded[name] for name in names}
+    return statement.on_conflict_do_update(index_elements=["id"], set_=sums)

@@ -55,13 +55,18 @@ class Threads:
 
     async def page(self, viewer: str | None, reference: str, paging: TreePaging) -> Page[CommentTree]:
         reading = await Reading.begin(self._memory, viewer)
-        post = int((await self._post(reading, reference)).id)
+        head = await self._post(reading, reference)
+        post = int(head.id)
         source, day, own = thread_source(post), None, []
         if paging.after:
-            day, (sort, parent, after, as_of, shown) = self._cursors.read_dated(source, paging.after)
-            branch = Branch(post, sort, parent, tuple(after), as_of, tuple(shown))
+            day, (sort, parent, after, as_of, shown, accepted) = self._cursors.read_dated(
+                source, paging.after
+            )
+            branch = Branch(post, sort, parent, tuple(after), as_of, tuple(shown), accepted)
         else:
-            branch, own = Branch(post, paging.sort), await self._own_new_comment(reading, viewer, post)
+            accepted = await _accepted(reading, head) if paging.sort == "best" else None
+            branch = Branch(post, paging.sort, accepted=accepted)
+            own = await self._own_new_comment(reading, viewer, post)
 
         # Oldest first, a new comment's place is at the end, and it is enough that it can be reached there.
         in_turn = bool(own) and branch.sort == "old"
@@ -89,7 +94,8 @@ class Threads:
             listed, first = in_order[parent], parent == branch.parent
             after = listed[-1].place if listed else branch.after if first else START
             shown = [*(branch.shown if first else ()), *(node.id for node in out_of_turn[parent])]
-            return self._cursors.make_dated(source, day, (branch.sort, parent, after, outline.as_of, shown))
+            place = branch.sort, parent, after, outline.as_of, shown, branch.accepted if first else None
+            return self._cursors.make_dated(source, day, place)
 
         def grow(parent: int) -> list[CommentTree]:
             grown: list[CommentTree] = []
@@ -113,6 +119,13 @@ class Threads:
                 if len(comment.path) < PATH_LENGTH:
                     return [*map(int, comment.path), latest]
         return []
+
+
+async def _accepted(reading: Reading, post: Post) -> int | None:
+    """An answer that is held, removed or hidden from the reader does not lead, even as a blank."""
+    if post.accepted_id is not None and await reading.comments([answer := int(post.accepted_id)]):
+        return answer
+    return None
 
 
 def _outline(connection: Connection, key: tuple[Branch, int, int]) -> Outline:

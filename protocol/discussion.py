@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from . import limits
 from .models import NO_NUL, Author, Body, Counts, Input, Name, Reference, Status, Time, Title
 
-CommentSort = Literal["best", "top", "new", "old"]
+CommentSort = Literal["best", "top", "new", "old", "trending"]
 VoteValue = Literal[1, 0, -1]
 # Described here, and checked where a blank one can be refused in plain words.
 CommentBody = Annotated[Body, Meta(description="Not blank", extra_json_schema={"minLength": 1})]

@@ -10,7 +10,7 @@ from ...protocol.errors import Refusal
 from ...protocol.models import Body, Status
 from ...store import tables
 from ...store.transaction import Transaction
-from .. import comment_rows, comments, counts, items, ranks
+from .. import comment_rows, comments, counts, items, ranks, reputation, trends
 from ..comment_rows import CommentRow
 from .items import ItemRecord, common_columns, export_query, exported_fields, insert, unknown
 from .kind import (
@@ -23,6 +23,8 @@ from .kind import (
     Tally,
     text_of,
 )
+
+_RANKS = "best", "score", "trending", "trend"
 
 
 class Comment(ItemRecord, tag="comment", kw_only=True):
@@ -77,13 +79,22 @@ def _load_comments(transaction: Transaction, batch: Batch) -> Tally:
         placed[row.id] = row
         added.append(row)
 
-    rows = [(*astuple(row), ranks.best(row.id, row.ups, row.downs), row.ups - row.downs) for row in added]
-    insert(connection, tables.comments, (*CommentRow.__struct_fields__, "best", "score"), rows)
+    rows = [(*astuple(row), *_ranks(row)) for row in added]
+    insert(connection, tables.comments, (*CommentRow.__struct_fields__, *_RANKS), rows)
+    earnings = (reputation.of_totals(row.post, row.id, row.author, row.ups, row.downs) for row in added)
+    reputation.enter(transaction, earnings)
     live = [row for row in added if row.status == "live"]
     for blank in {row.parent for row in live if row.parent and not placed[row.parent].listed}:
         comments.relist(connection, placed[blank])
     counts.add_unannounced(transaction, (change for row in live for change in comments.count_changes(row, 1)))
     return Tally(len(added), len(lacking) - len(added))
+
+
+def _ranks(row: CommentRow) -> list[int | str]:
+    """Its anonymous votes are as old as it is."""
+    trend = (row.ups - row.downs) * trends.weight(row.created_at)
+    columns = ranks.of_comment(row.id, row.ups, row.downs, trend)
+    return [columns[name] for name in _RANKS]
 
 
 COMMENTS = Kind(

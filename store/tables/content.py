@@ -67,6 +67,9 @@ comments = Table(
     Column("edited_at", Int64),
     *zeroed(*COUNTERS, "version", "best", "score"),
     Column("labels", Text, nullable=False, server_default="[]"),
+    *zeroed("trending"),
+    # The weight of its votes, of which `trending` is the rank: see content/trends.py.
+    Column("trend", Text, nullable=False, server_default=""),
     Index("comments_by_id", "id"),
     Index("comments_held", "id", **partial("status = 'held'")),
     Index("comments_by_foreign_id", "foreign_id", **partial("foreign_id IS NOT NULL")),
@@ -75,6 +78,7 @@ comments = Table(
     Index("comments_new", "post", "parent", "listed", "id"),
     Index("comments_best", "post", "parent", "listed", "best", "id", "version"),
     Index("comments_top", "post", "parent", "listed", "score", "id", "version"),
+    Index("comments_trending", "post", "parent", "listed", "trending", "id", "version"),
     Index("comments_changed", "post", "version", "id"),
 )
 
@@ -89,6 +93,8 @@ votes = Table(
     Column("previous", Integer, nullable=False, server_default="0"),
     # The head of the log when `value` last changed, so that a retry gets the first answer.
     Column("counted_after", Int64, nullable=False, server_default="0"),
+    # Of the voter's first vote on the item, so that taking it back and casting it again makes it no fresher.
+    *zeroed("created_at"),
     Index("votes_by_voter", "voter"),
     sqlite_with_rowid=False,
 )
@@ -100,7 +106,8 @@ count_changes = Table(
     Column("post", Int64, nullable=False),
     Column("item", Int64, nullable=False),
     Column("created_at", Int64, nullable=False),
-    *zeroed(*COUNTERS),
+    *zeroed(*COUNTERS, "points"),
+    Column("trend", Text, nullable=False, server_default=""),
     Index("count_changes_by_post", "post"),
 )
 
@@ -114,6 +121,7 @@ past_scores = Table(
     Column("ups", Int64, nullable=False),
     Column("downs", Int64, nullable=False),
     Column("created_at", Int64, nullable=False),
+    *zeroed("trending"),
     Index("past_scores_by_age", "created_at"),
     sqlite_with_rowid=False,
 )

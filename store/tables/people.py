@@ -14,6 +14,7 @@ users = Table(
     Column("bio", Text),
     Column("followers", Int64, nullable=False, server_default="0"),
     Column("following", Int64, nullable=False, server_default="0"),
+    *zeroed("reputation"),
     sqlite_with_rowid=False,
 )
 
