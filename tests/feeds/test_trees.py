@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import random
+import time
 
 import pytest
 from feedline.content import comment_rows, ranks
@@ -15,6 +16,8 @@ from ..support.site import until
 ORDERS = {
     "best": lambda c: (-ranks.best(0, c["counts"]["ups"], c["counts"]["downs"]), -int(c["id"])),
     "top": lambda c: (-c["counts"]["score"], -int(c["id"])),
+    # The site's clock stands within one hour, so all votes weigh the same.
+    "trending": lambda c: (-c["counts"]["score"], -int(c["id"])),
     "new": lambda c: -int(c["id"]),
     "old": lambda c: int(c["id"]),
 }
@@ -76,7 +79,9 @@ async def walk(clients, post, query, between=None):
 
 
 @pytest.mark.parametrize("sort", ORDERS)
-async def test_every_comment_is_reached_once_in_the_first_pages_order_while_votes_land(site, sort):
+async def test_every_comment_is_reached_once_in_the_first_pages_order_while_votes_land(start_site, sort):
+    offset = time.time() % 3600
+    site = await start_site(clock=lambda: time.time() - offset)
     chance = random.Random(sort)
     post = (await site.client("ann").create_post("thread")).id
     ids = await grow(site, post, 120, chance)
