@@ -99,7 +99,8 @@ class Threads:
 
         def grow(parent: int) -> list[CommentTree]:
             grown: list[CommentTree] = []
-            for node in (*out_of_turn[parent], *in_order[parent]):
+            siblings = [*out_of_turn[parent], *in_order[parent]]
+            for node in sorted(siblings, key=lambda node: node.id != branch.accepted):
                 left = replies.get(node.id, 0) - len(in_order[node.id]) - len(out_of_turn[node.id])
                 below, more = grow(node.id), More(left, rest_of(node.id)) if left > 0 else None
                 if comment := visible.get(node.id):

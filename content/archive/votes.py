@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, Row, literal_column, select
+from sqlalchemy import Executable, Row, select
 
 from ...protocol.discussion import VoteValue
 from ...protocol.errors import Refusal
@@ -48,7 +48,7 @@ def _entry(vote: Vote, now: float) -> Entry:
 def _add(dialect: str) -> Executable:
     statement = insert_rows(dialect, votes, "post", "item", *_Ballot._fields).on_conflict_do_nothing()
     c = votes.c
-    return statement.returning(c.post, c.item, c.voter, c.created_at, literal_column("0"), c.value)
+    return statement.returning(c.post, c.item, c.voter, c.created_at, c.previous, c.value)
 
 
 def _dated(ballot: _Ballot, item: int) -> _Ballot:

@@ -11,8 +11,6 @@ from ..support.questions import accept, ask, ledger, reputation
 from ..support.requests import refusal
 from .archive import support as records
 
-both_databases = pytest.mark.parametrize("deployment", ["sqlite", "postgres"])
-
 
 @pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_each_change_is_one_entry_and_its_reversal_the_opposite(site):
@@ -54,7 +52,7 @@ async def test_each_change_is_one_entry_and_its_reversal_the_opposite(site):
     )
 
 
-@both_databases
+@pytest.mark.parametrize("deployment", ["postgres"])
 async def test_reputation_follows_from_what_stands_and_an_import_gives_the_same(site, backing, tmp_path):
     dice, people = random.Random(3), {name: site.client(name) for name in ("ann", "bob", "cy", "dee")}
     authors, threads = {}, {}

@@ -1,15 +1,18 @@
+import asyncio
 import itertools
 import json
 import random
 import time
 
 import pytest
+from click.testing import CliRunner
 from feedline.content import ring_search, rings, votes
 from feedline.content.ring_search import Support, rings_among
+from feedline.protocol.errors import SetupError
+from feedline.server.cli import feedline
 from feedline.store.writer import one_by_one
 
 from ..support.discussion import counted, counts_of, vote
-from ..support.nodes import complaint
 from ..support.questions import ledger, reputation
 from ..support.requests import listed, refusal
 from .archive import support as records
@@ -63,6 +66,11 @@ async def test_rings_are_reported_and_reversed_and_fans_are_left_alone(
         page = await site.client("op", scope="ops").request("GET", "/v1/rings")
         return {each["members"][0]: each for each in page["items"]}
 
+    async def command(*arguments):
+        arguments = ["rings", *arguments, *map(str, commands.flags)]
+        result = await asyncio.to_thread(CliRunner().invoke, feedline, arguments, catch_exceptions=False)
+        return result.stdout
+
     found = await search()
     assert {(*each["members"], each["votes"], each["status"]) for each in found.values()} == {
         (*RING, 60, "open"),
@@ -81,8 +89,7 @@ async def test_rings_are_reported_and_reversed_and_fans_are_left_alone(
         patch.setattr(votes, "discard", lambda *given: 1 / (next(steps) < 10) and discard(*given))
         await rings.reverse(node.writer, ring)
     assert (await search())["r0"]["status"] == "reversing"
-    result = await commands.run("rings", "reverse", ring)
-    assert 0 < int(result.stdout.removeprefix("Votes taken back: ").strip(".\n")) < 60
+    assert 0 < int((await command("reverse", ring)).removeprefix("Votes taken back: ").strip(".\n")) < 60
     await counted(site)
     assert [await reputation(backend, each) for each in (*RING, *PAIR)] == [50, -2, 0, 0, 120, 120]
     assert (await ledger(backend, "r2"))[-1]["points"] < 0
@@ -98,21 +105,13 @@ async def test_rings_are_reported_and_reversed_and_fans_are_left_alone(
             await vote(client, f"ext:{author}-{n}")
     assert [(each["id"], each["status"]) for each in (await search()).values()] == [(ring, "open")]
 
-    await node.writer.submit(rings.rule, (ring, "dismissed"))
-    assert (await search())["r0"]["status"] == "dismissed"
+    await command("dismiss", ring)
+    assert json.loads(await command("list")) == (shown := (await search())["r0"])
+    assert shown["status"] == "dismissed"
+    with pytest.raises(SetupError, match="no ring 'nope'"):
+        await command("reverse", "nope")
     await node.writer.submit(one_by_one(rings.forget_user), "r3")
     assert await listed(backend, "/v1/rings") == []
-
-
-@pytest.mark.parametrize("deployment", ["sqlite"])
-async def test_the_commands(site, tmp_path):
-    finding, commands = rings.Finding(PAIR, 24), records.Commands(tmp_path)
-    # From the future, so that the node's own first search does not drop it.
-    await site.nodes[0].writer.submit(rings.report, (finding, 2**62))
-    assert (await commands.run("rings", "dismiss", finding.id)).returncode == 0
-    shown = json.loads((await commands.run("rings", "list")).stdout)
-    assert (shown["id"], shown["members"], shown["status"]) == (finding.id, PAIR, "dismissed")
-    assert "no ring 'nope'" in complaint(await commands.run("rings", "reverse", "nope"))
 
 
 def test_a_ring_is_a_small_circle_whose_members_rest_on_each_other():
