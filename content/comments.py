@@ -14,7 +14,7 @@ from ..store.log import Event, Gate
 from ..store.tables import comments
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import comment_rows, counts, holds, items, revisions, traces
+from . import answers, comment_rows, counts, holds, items, revisions, traces
 from .comment_rows import CommentRow, show
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
@@ -145,6 +145,7 @@ def remove(transaction: Transaction, request: items.Deletion) -> None:
     """The row stays, blank, to hold the place of any replies."""
     connection = transaction.connection
     item = items.own(connection, request.actor, "comment", request.reference, to_delete=True)
+    answers.forget_items(transaction, item.post, [item.id])
     traces.forget(transaction, item.post, [item.id])
     row = _move(transaction, item, "deleted")
     _update(connection, row, body="", author=None, foreign_id=None, labels="[]")

@@ -176,6 +176,15 @@ def moderate(transaction: Transaction, request: items.Ruling) -> Post:
     return post
 
 
+def set_accepted(transaction: Transaction, item: Item, comment: int | None) -> Post:
+    """Viewers are told as of an edit, though it is none."""
+    connection = transaction.connection
+    row = _update(connection, post_rows.load(connection, [item.id])[0], accepted=comment)
+    (post,) = show(connection, [row])
+    _log(transaction, "post.updated" if row.status == "live" else "item.changed", row, post, item.gate)
+    return post
+
+
 def _withdraw(transaction: Transaction, row: PostRow, gate: Gate) -> None:
     gone = {"id": str(row.id), "foreign_id": row.foreign_id}
     if row.status != "live":

@@ -30,6 +30,7 @@ EventType = Literal[
     "celebrity.changed",
     "community.changed",
     "item.changed",
+    "answer.accepted",
     # A new item that waits for the publish gate.
     "item.held",
     # Too much has changed to name, as in a batch of an import: every cache is void.

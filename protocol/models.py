@@ -59,6 +59,7 @@ class User(Author):
     bio: str | None = None
     followers: int = 0
     following: int = 0
+    reputation: int = 0
 
 
 class ProfileChange(Input):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..channels import watchers
-from ..content import past_scores
+from ..content import past_scores, ring_search
 from ..content.recount import Plausible, Recount
 from ..fanout.gate import PublishGate
 from ..fanout.purges import Purges
@@ -23,6 +23,7 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     plausible = Plausible(settings.max_daily_views, settings.max_daily_views_of_post)
     recount = Recount(database, writer, clock, plausible, settings.view_retention_days)
     jobs.append(Job("views", 24 * 3600, recount.run))
+    jobs.append(Job("rings", 24 * 3600, partial(ring_search.search, database, writer, clock)))
     if settings.purge_url:
         purge_hook = Webhook(settings.purge_url, settings.webhook_secret)
         jobs.append(Job("purges", 0.5, Purges(database, purge_hook).send_due))

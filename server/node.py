@@ -24,6 +24,7 @@ from ..feeds.home import CachedHomes
 from ..feeds.memory import Memory
 from ..feeds.pages import Pages
 from ..feeds.people import People
+from ..feeds.standing import Standing
 from ..feeds.threads import Threads
 from ..protocol.position import Position
 from ..sessions.access.origins import Origins
@@ -179,6 +180,7 @@ async def open_node(
                 pings,
                 History(database, threads, cursors),
                 People(database, cursors),
+                Standing(database, cursors),
                 registry,
                 probe,
                 console,

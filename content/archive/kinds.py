@@ -1,6 +1,6 @@
 """Every kind of record, in the order of loading: what hides content comes before the content."""
 
-from . import comments, people, posts, relations, revisions, viewing, votes
+from . import answers, comments, people, posts, relations, revisions, viewing, votes
 
 KINDS = (
     people.USERS,
@@ -14,4 +14,5 @@ KINDS = (
     revisions.REVISIONS,
     votes.VOTES,
     viewing.VIEWS,
+    answers.ACCEPTANCES,
 )

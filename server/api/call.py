@@ -14,6 +14,7 @@ from ...fanout.probe import Probe
 from ...feeds.history import History
 from ...feeds.pages import Pages
 from ...feeds.people import People
+from ...feeds.standing import Standing
 from ...feeds.threads import Threads
 from ...protocol import limits
 from ...protocol.errors import Refusal
@@ -44,6 +45,7 @@ class Services:
     pings: Pings
     history: History
     people: People
+    standing: Standing
     registry: Registry
     probe: Probe
     console: Console

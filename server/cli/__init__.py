@@ -11,6 +11,7 @@ from .exporting import export
 from .importing import import_
 from .job import job
 from .migrate import migrate
+from .rings import rings
 from .serve import serve
 from .tail import tail
 from .token import token
@@ -22,7 +23,7 @@ def feedline() -> None:
     """A realtime feed server. Every flag is also an environment variable: --data-dir is FEEDLINE_DATA_DIR."""
 
 
-for command in serve, demo, token, tail, import_, export, job, migrate:
+for command in serve, demo, token, tail, import_, export, job, rings, migrate:
     feedline.add_command(command)
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import sys
 
 import pytest
@@ -36,7 +37,8 @@ asyncio.run(main(sys.argv[1]))
 
 def schema(connection):
     rows = connection.exec_driver_sql(SCHEMA[connection.dialect.name])
-    return {(table, *str(text).split()) for table, text in rows if table != VERSION_TABLE["version_table"]}
+    words = re.compile(r"\w+|\S").findall
+    return {(table, *words(str(text))) for table, text in rows if table != VERSION_TABLE["version_table"]}
 
 
 async def test_the_migrations_make_the_declared_tables(database):

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 # By operation, for those that need a body other than a text.
 BODIES = {
     "ping_view": "{}",
+    "accept_answer": '{"comment_id": null}',
     "vote": '{"value": 1}',
     "moderate_post": '{"status": "live"}',
     "moderate_comment": '{"status": "live"}',
