@@ -1,0 +1,1 @@
+"""Search: what is indexed of a post, and what a query asks of the index."""

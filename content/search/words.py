@@ -1,0 +1,107 @@
+"""From text to terms. It is done here and not by the databases, so that both find the same posts.
+
+A term is a digest of a word. So it has one length and one alphabet, whatever the word, and the index holds no
+text that could outlive a deletion.
+"""
+
+import re
+import unicodedata
+from base64 import b32encode
+from functools import lru_cache
+from hashlib import blake2b
+from itertools import chain
+
+# Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+    "\U00020000-\U000323af"
+)
+# The vowel signs of India's scripts belong to their words, but not to `\w`.
+_LETTERS = rf"(?:[^\W{_UNSPACED}]+|[\u0900-\u0963\u0970-\u0dff]+)"
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
+_WORD = re.compile(
+    rf"[A-Za-z](?:\+\+|#(?![A-Za-z]))|{_LETTERS}+|\.(?i:net)(?![A-Za-z]|\.\w)|[{_UNSPACED}]+|[{_EMOJI}]"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+# Accents, the vowel points of Hebrew and Arabic, and hyphens and joiners that do not show.
+_IGNORED = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
+_UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
+# snake_case, camelCase, HTTPServer (but not URLs), utf8, .NET
+_JOINT = re.compile(r"[_.]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=[0-9]+$)")
+_SILENT_E = re.compile(r"(?:[sxzoi]|[cs]h)e$")
+
+_MAX_CACHED_CHARS = 40
+_PREFIX_CHARS = range(2, 9)
+
+
+def term(text: str) -> str:
+    return b32encode(blake2b(text.encode(), digest_size=5).digest()).decode().lower()
+
+
+def in_heading(plain_term: str) -> str:
+    """The term that stands for the same word in a title or a tag."""
+    return "0" + plain_term
+
+
+def words_of(text: str) -> list[str]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
+    return _WORD.findall(text)
+
+
+def indexed(text: str) -> list[str]:
+    """Every term by which the text is found, once each."""
+    words = dict.fromkeys(words_of(text))
+    each = (_cached_terms(word) if len(word) <= _MAX_CACHED_CHARS else _terms(word) for word in words)
+    return list(dict.fromkeys(chain.from_iterable(each)))
+
+
+def sought(word: str) -> list[str]:
+    """The terms that a text must have to hold this word."""
+    if _IS_UNSPACED(word):
+        return list(map(term, _pairs(word) or [word]))
+    return [term(_stem(folded))] if (folded := _folded(word)) else []
+
+
+def prefixes(title: str) -> list[str]:
+    """The terms by which a title is found while one of its words is half typed."""
+    words = {_folded(part) for word in words_of(title) for part in (word, *_JOINT.split(word))}
+    starts = {word[:size] for word in words if not _IS_UNSPACED(word) for size in _PREFIX_CHARS}
+    return [_prefix(start) for start in sorted(starts) if len(start) in _PREFIX_CHARS]
+
+
+def sought_prefix(word: str) -> str | None:
+    start = _folded(word)[: _PREFIX_CHARS[-1]]
+    return _prefix(start) if len(start) in _PREFIX_CHARS and not _IS_UNSPACED(word) else None
+
+
+@lru_cache(20_000)
+def _prefix(start: str) -> str:
+    return term(start + "*")
+
+
+def _terms(word: str) -> tuple[str, ...]:
+    if _IS_UNSPACED(word):
+        return tuple(map(term, {*word, *_pairs(word)}))
+    forms = dict.fromkeys(map(_folded, (word, *_JOINT.split(word))))
+    return tuple(term(_stem(form)) for form in forms if form)
+
+
+_cached_terms = lru_cache(50_000)(_terms)
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(len(run) - 1)]
+
+
+def _folded(word: str) -> str:
+    return word.replace("_", "").casefold().translate(_UNACCENTED)
+
+
+def _stem(word: str) -> str:
+    """The same for an English noun and its regular plural: `cache`, `class` and `query` among them."""
+    if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us")):
+        word = word[:-1]
+    if len(word) > 3 and _SILENT_E.search(word):
+        word = word[:-1]
+    return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
