@@ -119,7 +119,7 @@ def _batches(sizes: dict[int, int]) -> Iterator[list[int]]:
 def _news(connection: Connection, after: Position | None) -> _News:
     e = events.c
     query = select(e.seq, e.tag, e.type, e.item, e.sources).order_by(e.seq).limit(_EVENTS_A_STEP)
-    rows = connection.execute(query.where(e.seq >= after.seq)).all() if after else []
+    rows = connection.execute(query.where(e.seq >= after.seq)).all() if after else ()
     if not rows or Position(*rows[0][:2]) != after:
         return _News(set(), True, log.read_head(connection), False)
 

@@ -29,9 +29,9 @@ class Search:
 
     async def _page(self, viewer: str | None, query: Query, cursor: str | None, limit: int) -> Page[Post]:
         name = " ".join(["search:", *query.terms, *query.incidental])
-        start, after = self._cursors.read(name, cursor) if cursor else (finding.FIRST, START)
+        start, (rank, post) = self._cursors.read(name, cursor) if cursor else (finding.FIRST, START)
         reading = await Reading.begin(self._memory, viewer)
-        found = await self._find(reading, query, start, tuple(after), limit + 1) if query.terms else []
+        found = await self._find(reading, query, start, (rank, post), limit + 1) if query.terms else []
         following = self._cursors.make(name, found[limit - 1][1:]) if found[limit:] else None
         return Page([post for post, *_ in found[:limit]], following, str(reading.position))
 
@@ -56,7 +56,7 @@ class Search:
     async def _show(
         self, reading: Reading, weighed: Weighed, window: Window, ids: Sequence[int]
     ) -> list[Post]:
-        """A post that matched with the help of answers must still do so with those that the caller may see."""
+        """A post that matched with the help of answers must still do so with those the caller may see."""
         terms = {post: set(window.incomplete[post]) for post in ids if post in window.incomplete}
         answers = await self._database.read(finding.answers, weighed, list(terms)) if terms else []
         posts = await reading.posts(ids)

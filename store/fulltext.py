@@ -1,7 +1,7 @@
 """Each database's own full-text index, as a plain set of terms under each key.
 
-Terms are ASCII letters and digits, so neither database has anything to split, fold or escape. Neither is asked
-to rank, which would read every match: they give the lowest keys that match.
+Terms are ASCII letters and digits, so neither database has anything to split, fold or escape. Neither is
+asked to rank, which would read every match: they give the lowest keys that match.
 """
 
 from collections.abc import Iterable, Sequence

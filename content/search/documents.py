@@ -89,8 +89,10 @@ _STAMPS = select(_d.post, _d.stamp).where(among("posts", _d.post))
 _best_first = (_c.id == func.coalesce(_p.accepted, 0)).desc(), _c.score.desc(), _c.id
 _placed = (
     select(_c.post, _c.id)
-    .add_columns(func.row_number().over(_c.post, _best_first).label("place"))
-    .add_columns(func.sum(func.length(_c.body)).over(_c.post, _best_first).label("chars"))
+    .add_columns(func.row_number().over(partition_by=_c.post, order_by=_best_first).label("place"))
+    .add_columns(
+        func.sum(func.length(_c.body)).over(partition_by=_c.post, order_by=_best_first).label("chars")
+    )
     .join_from(posts, comments, _answers_to(_p.id))
     .where(among("posts", _p.id))
     .subquery()

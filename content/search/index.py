@@ -44,7 +44,7 @@ def move(connection: Connection, seen: Progress, now: Progress) -> bool:
 
 
 def replace(connection: Connection, posts: Sequence[int], documents: Sequence[Document], number: int) -> None:
-    """Drops the posts' documents and adds these. A new post's number is `number` plus its place among them."""
+    """Drops the posts' documents and adds these. A new post is numbered `number` plus its place."""
     taken = connection.execute(_TAKE, {"posts": posts}).all()
     numbers = {post: standing.number_in(key) for post, key, *_ in taken}
     old = [_entry(key, terms, orjson.loads(answers)) for _, key, terms, answers in taken]

@@ -107,7 +107,7 @@ class Weighed:
         return sum(self._weights[term] for term in terms)
 
     def share(self, terms: Iterable[str]) -> float:
-        """A guess at the part of all posts that holds them all. Words that are sought together go together."""
+        """A guess at the part of all posts that holds them all. Words of one query tend to go together."""
         rarest, *others = sorted(self._counts[term] / self._posts for term in terms)
         return rarest * math.sqrt(math.prod(others))
 
@@ -117,7 +117,7 @@ class Weighed:
         by_rarity = sorted(terms, key=lambda term: self._counts[term])
         # What is left of an error without the names that are its reporter's own.
         familiar = [term for term in by_rarity if self._counts[term] > _RARE_POSTS]
-        probes = [[*self.query.incidental[:8], *by_rarity], by_rarity, familiar]
+        probes: list[Sequence[str]] = [[*self.query.incidental[:8], *by_rarity], by_rarity, familiar]
         if len(terms) <= 3:
             probes += combinations(by_rarity, max(1, len(terms) - 1))
             probes.append(by_rarity[:1])

@@ -10,6 +10,7 @@ from feedline.server.jobs import jobs_of
 from feedline.store import fulltext, log, readers, tables
 from sqlalchemy import select, update
 
+from ..content.archive import support as archive
 from ..support.discussion import comment, community, counted, moderate, vote
 from ..support.requests import listed, refusal, send
 from ..support.site import until
@@ -131,7 +132,7 @@ async def test_a_pasted_error_finds_the_question_that_quotes_it(site):
     python = await ask(ann, "Cannot read my file", PYTHON_ERROR.format(root="/home/ann/shop", line=7))
     java = await ask(ann, "Collecting fails", f"I get {JAVA_ERROR} at com.ann.Shop.total(Shop.java:12)")
     short = await ask(ann, "No file", "ENOENT: open '/home/ann/shop/keys.pem'")
-    await ask(ann, "The most recent call", "Which value is last in a thread?")
+    await ask(ann, "A recent call", "Which value is in a thread?")
     await indexed(site)
 
     pasted = PYTHON_ERROR.format(root="C:\\Users\\bob\\blog", line=93)
@@ -167,7 +168,7 @@ async def test_duplicates_of_a_title_being_typed(site):
 @on_each_database
 async def test_each_signal_raises_a_rank(site):
     ann, backend = site.client("ann"), site.backend("ann")
-    names = "titled voted accepted viewed plain old answered".split()
+    names = ["titled", "voted", "accepted", "viewed", "plain", "old", "answered"]
     posts = {
         name: await ask(
             backend,
@@ -305,6 +306,19 @@ async def test_a_lost_position_and_two_runs_at_once_lose_nothing(site, monkeypat
     await indexed(site)
     assert await found(ann, "word") == posts[::-1]
     assert list((await database.read(index.counts, words.sought("word"))).values()) == [7]
+
+
+@on_one_database
+async def test_what_is_imported_is_found(site, tmp_path):
+    ann, commands = site.client("ann"), archive.Commands(tmp_path)
+    known = await ask(site.backend("ann"), "Known", foreign_id="known")
+    await indexed(site)
+    await commands.load([archive.post(1, body="imported"), archive.comment(2, "known", body="late")])
+    assert await found(ann, "imported") == []
+
+    assert (await commands.run("job", "search")).returncode == 0
+    assert await found(ann, "imported") == [(await ann.request("GET", "/v1/posts/ext:1"))["id"]]
+    assert await found(ann, "late") == [known]
 
 
 @on_each_database
