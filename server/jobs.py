@@ -8,6 +8,7 @@ from ..channels import watchers
 from ..content import past_scores, ring_search
 from ..content.recount import Plausible, Recount
 from ..fanout.gate import PublishGate
+from ..fanout import indexing
 from ..fanout.purges import Purges
 from ..fanout.webhooks import Webhook
 from ..store import leases, log
@@ -24,6 +25,7 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     recount = Recount(database, writer, clock, plausible, settings.view_retention_days)
     jobs.append(Job("views", 24 * 3600, recount.run))
     jobs.append(Job("rings", 24 * 3600, partial(ring_search.search, database, writer, clock)))
+    jobs.append(Job("search", 0.5, partial(indexing.catch_up, database)))
     if settings.purge_url:
         purge_hook = Webhook(settings.purge_url, settings.webhook_secret)
         jobs.append(Job("purges", 0.5, Purges(database, purge_hook).send_due))

@@ -25,6 +25,7 @@ from ..feeds.memory import Memory
 from ..feeds.pages import Pages
 from ..feeds.people import People
 from ..feeds.standing import Standing
+from ..feeds.search import Search
 from ..feeds.threads import Threads
 from ..protocol.position import Position
 from ..sessions.access.origins import Origins
@@ -176,6 +177,7 @@ async def open_node(
                 tokens,
                 Origins(settings.allow_origin, settings.public_url),
                 pages,
+                Search(database, memory, cursors),
                 threads,
                 pings,
                 History(database, threads, cursors),

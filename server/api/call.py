@@ -15,6 +15,7 @@ from ...feeds.history import History
 from ...feeds.pages import Pages
 from ...feeds.people import People
 from ...feeds.standing import Standing
+from ...feeds.search import Search
 from ...feeds.threads import Threads
 from ...protocol import limits
 from ...protocol.errors import Refusal
@@ -41,6 +42,7 @@ class Services:
     tokens: Tokens
     origins: Origins
     pages: Pages
+    search: Search
     threads: Threads
     pings: Pings
     history: History

@@ -29,7 +29,8 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 _logger = logging.getLogger(__name__)
 _logger.addFilter(_is_our_fault)
 # aiohttp would go on inflating a body that has been refused, and answer a bad one in plain text.
-PARSER_OPTIONS = {"auto_decompress": False, "logger": _logger}
+# A URL may be as long as a body, since a search may be for a whole stack trace.
+PARSER_OPTIONS = {"auto_decompress": False, "logger": _logger, "max_line_size": limits.REQUEST_BYTES}
 
 
 def check_target(request: web.Request) -> None:

@@ -152,7 +152,11 @@ async def test_wrong_paths_and_queries(site):
             if route.path_names
             for part, cause in parts
         ]
-        + [(("GET", f"{target(r)}?{query}", None, {}), 400, cause) for r in lists for query, cause in queries]
+        + [
+            (("GET", f"{target(route)}?q=x&title=x&{query}", None, {}), 400, cause)
+            for route in lists
+            for query, cause in queries
+        ]
         + [
             (("GET", f"{target(route)}?limit=101", None, {}), 400, "limit")
             for route in lists
@@ -208,7 +212,7 @@ async def test_malformed_http_is_refused_and_not_quoted_in_the_log(site, caplog)
         ("/v1/home", {"Authorization": f"Bearer {token * 100}"}),
         ("/v1/home", {"Authorization": f"Bearer {token}\x01"}),
         ("/v1/home", {"Content-Length": "many"}),
-        ("/v1/home?after=" + "x" * 20_000, {}),
+        ("/v1/home?after=" + "x" * limits.REQUEST_BYTES, {}),
         ("/v1/users/\xff", {}),
     ]:
         assert (await send(site.url, "GET", path, headers=headers)).status == 400

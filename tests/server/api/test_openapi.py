@@ -10,6 +10,7 @@ pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 BODIES = {
     "ping_view": "{}",
     "accept_answer": '{"comment_id": null}',
+    "search_by_body": '{"q": "x"}',
     "vote": '{"value": 1}',
     "moderate_post": '{"status": "live"}',
     "moderate_comment": '{"status": "live"}',
@@ -44,7 +45,7 @@ async def test_every_route_answers_as_described(site):
                 continue
             # A block would hide the others' user.
             name = "foe" if "blocks" in path else "ext:c" if path.startswith("/v1/comments") else "ext:x"
-            target = re.sub(r"{\w+}", name, path.replace("{kind}", "user")) + "?ids=1"
+            target = re.sub(r"{\w+}", name, path.replace("{kind}", "user")) + "?q=x&title=x&ids=1"
             text = '{"body": "y"}' if method in ("post", "patch") else None
             body = BODIES.get(methods[method]["operationId"], text)
             answer = await send(site.url, method.upper(), target, body, token)
