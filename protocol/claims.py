@@ -1,4 +1,4 @@
-"""The claims of a token."""
+"""The claims of a token, and what overrides them."""
 
 import re
 from typing import Literal, get_args
@@ -25,6 +25,10 @@ class Claims(Struct):
     def __post_init__(self) -> None:
         if _SURROGATE.search(self.sub):
             raise ValueError("`sub` must be UTF-8 text")
+
+
+class Suspension(Struct):
+    suspended: bool
 
 
 def words(claim: str | list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The three ways in which things end badly: a request, a connection, a command line."""
 
+import math
 from enum import IntEnum
 from typing import Literal
 
@@ -11,6 +12,8 @@ Code = Literal[
     "unauthorized",
     "invalid_token",
     "token_expired",
+    "token_revoked",
+    "suspended",
     "forbidden",
     "blocked",
     "not_found",
@@ -19,6 +22,8 @@ Code = Literal[
     "gone",
     "too_large",
     "too_many",
+    "too_slow",
+    "rate_limited",
     "internal",
     "unavailable",
 ]
@@ -27,6 +32,8 @@ _STATUS: dict[Code, int] = {
     "unauthorized": 401,
     "invalid_token": 401,
     "token_expired": 401,
+    "token_revoked": 401,
+    "suspended": 403,
     "forbidden": 403,
     "blocked": 403,
     "not_found": 404,
@@ -34,6 +41,8 @@ _STATUS: dict[Code, int] = {
     "conflict": 409,
     "gone": 410,
     "too_large": 413,
+    "too_slow": 408,
+    "rate_limited": 429,
     "internal": 500,
     "unavailable": 503,
 }
@@ -51,9 +60,18 @@ class Refusal(Exception):
     def status(self) -> int:
         return _STATUS.get(self.code, 400)
 
-    def as_wire(self) -> dict[str, str]:
+    def as_wire(self) -> dict[str, str | int]:
         # A message may quote input that no codec can carry, such as a lone surrogate.
         return {"code": self.code, "message": self.message.encode(errors="replace").decode()}
+
+
+class RateLimited(Refusal):
+    def __init__(self, cause: str, wait_seconds: float) -> None:
+        self.retry_seconds = math.ceil(wait_seconds)
+        super().__init__("rate_limited", f"{cause}: try again in {self.retry_seconds} s")
+
+    def as_wire(self) -> dict[str, str | int]:
+        return super().as_wire() | {"retry_after": self.retry_seconds}
 
 
 class CloseCode(IntEnum):
@@ -62,10 +80,28 @@ class CloseCode(IntEnum):
     RECONNECT = 4000
     INTERNAL_ERROR = 4001
     NO_HELLO = 4002
+    TRY_LATER = 4003
     TOKEN_EXPIRED = 4100
     TOKEN_INVALID = 4101
+    TOKEN_REVOKED = 4102
     DISCONNECTED = 4200
     UNSUBSCRIBED = 4201
+    SUSPENDED = 4202
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> "CloseCode":
+        """For a connection whose caller is refused."""
+        match refusal.code:
+            case "token_expired":
+                return cls.TOKEN_EXPIRED
+            case "token_revoked":
+                return cls.TOKEN_REVOKED
+            case "suspended":
+                return cls.SUSPENDED
+            case "rate_limited" | "too_many" | "unavailable":
+                return cls.TRY_LATER
+            case _:
+                return cls.TOKEN_INVALID
 
 
 class SetupError(Exception):

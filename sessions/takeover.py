@@ -24,6 +24,13 @@ class AlreadyAnswered(web.StreamResponse):
         return None
 
 
+def http_connections(server: web.Server) -> list[tuple[asyncio.Transport, int]]:
+    """Those that aiohttp still has, each with the number of requests whose heads have come."""
+    return [
+        (transport, http._request_count) for http, transport in server._connections.items() if http._manager
+    ]
+
+
 def take_over(
     request: web.BaseRequest, status: str, headers: Mapping[str, str], protocol: asyncio.Protocol
 ) -> None:

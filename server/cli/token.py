@@ -10,6 +10,7 @@ from ...protocol import limits
 from ...protocol.claims import ABILITIES, SCOPES
 from ...protocol.models import Name
 from ..data_dir import secret_of
+from .access_flags import audience_flag, issuer_flag
 from .options import flag, settings_of, store_flags
 
 
@@ -21,6 +22,8 @@ from .options import flag, settings_of, store_flags
     "--channel", "An app channel that the holder may read, such as 'app:news.*'. Repeatable.", multiple=True
 )
 @flag("--ttl", "How long the token lasts.", type=int, default=24 * 3600, metavar="SECONDS")
+@issuer_flag
+@audience_flag
 @store_flags
 def token(
     user: str, scope: tuple[str, ...], can: tuple[str, ...], channel: tuple[str, ...], ttl: int, **flags: Any
@@ -31,8 +34,11 @@ def token(
     except msgspec.ValidationError:
         raise click.UsageError(f"USER must have 1 to {limits.NAME_CHARS} characters") from None
     scopes, abilities = _words("--scope", scope, SCOPES), _words("--can", can, ABILITIES)
+    parties = {name: flags.pop(name) for name in ("issuer", "audience")}
     secret = secret_of(settings_of(flags))
-    click.echo(sign_token(secret, user, ttl_seconds=ttl, scope=scopes, can=abilities, channels=channel))
+    click.echo(
+        sign_token(secret, user, ttl_seconds=ttl, scope=scopes, can=abilities, channels=channel, **parties)
+    )
 
 
 def _words(name: str, given: tuple[str, ...], known: tuple[str, ...]) -> str | None:

@@ -29,6 +29,9 @@ class Caller(NamedTuple):
     user: str | None
     grants: Grants
     expires_at: float = math.inf
+    # The token's `sub` and `iat`. Without the latter, it is older than any revocation.
+    holder: str | None = None
+    issued_at: float = 0
     # Whether this is the backend, acting for `user`.
     delegated: bool = False
 
@@ -36,7 +39,7 @@ class Caller(NamedTuple):
     def of(cls, claims: Claims) -> Self:
         abilities = None if claims.can is None else frozenset(words(claims.can))
         grants = Grants(frozenset(words(claims.scope)), abilities, tuple(claims.channels))
-        return cls(claims.sub, _shared(grants), claims.exp)
+        return cls(claims.sub, _shared(grants), claims.exp, claims.sub, claims.iat or 0)
 
     @property
     def is_backend(self) -> bool:
