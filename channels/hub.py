@@ -47,6 +47,8 @@ class Hub:
         self.position = position
         # Where the current round began: a live member that has something due is complete through here.
         self.previous = position
+        # These are flushed in every round before the rest, whose sessions they may end.
+        self.first: list[Member] = []
         self._on_emptied = on_emptied
         self._members: dict[str, set[Member]] = {}
         self._waiters: dict[asyncio.Future[None], int] = {}
@@ -125,7 +127,7 @@ class Hub:
     def _dispatch(self, deliveries: Iterable[Delivery]) -> tuple[list[Member], int]:
         """The members that have something due, and when the oldest of it was committed."""
         batches, handed = Batches(), 0
-        touched: dict[Member, None] = {}
+        touched = dict.fromkeys(self.first)
         for events, routes in deliveries:
             if listening := [route for route in routes if route in self._members]:
                 whole = batches[events]

@@ -33,6 +33,7 @@ class Streams:
         self._shared = shared
         self._homes = homes
         self._link = link
+        self.tails = {shared, homes}
         # After a restart every client asks at once, and they share these reads.
         self._starts: Batcher[Position | None, Start] = Batcher(
             "find starts", lambda sinces: database.read(_find_starts, sinces), max_size=10_000

@@ -27,7 +27,7 @@ Socket = aiohttp.ClientWebSocketResponse[Any]
 
 # Heartbeats come at least every 25 seconds, so a longer silence is a dead connection.
 _TIMEOUT = aiohttp.ClientWSTimeout(ws_receive=60, ws_close=2)  # pyright: ignore[reportCallIssue]
-_TOKEN_CODES = ("token_expired", "invalid_token")
+_TOKEN_CODES = ("token_expired", "token_revoked", "invalid_token")
 _OUR_FAULT = (1002, 1007, 1009)
 
 
@@ -162,8 +162,8 @@ class Subscription:
         self._proven = self._requester.reached = True
         if reply.error:
             error = FeedlineError(reply.error.code, reply.error.message)
-            if error.code == "unavailable":
-                raise _Dropped(error)
+            if error.code in ("unavailable", "rate_limited"):
+                raise _Dropped(error, str(reply.error.retry_after or 0))
             if reply.id == "renewal":
                 # The old token stays in force, and its expiry brings a new socket.
                 return logger.warning("%s: the new token was refused: %s", self.channel, error)

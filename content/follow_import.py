@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from ..protocol.errors import Refusal
 from ..protocol.names import user_source
@@ -14,7 +15,7 @@ from .relations import Change, Relation
 # Every other write waits for a batch, so one should take no more than about a tenth of a second.
 _BATCH_FOLLOWS = 2_000
 
-_change_together = one_by_one(relations.change)
+_change_together = one_by_one(partial(relations.change, limited=False))
 
 
 @dataclass

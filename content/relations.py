@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
+from ..protocol import limits
 from ..protocol.discussion import Community
 from ..protocol.errors import Refusal
 from ..protocol.models import Follow, Notify
@@ -67,6 +68,12 @@ _BEGUN = "owner", "kind", "source", "since", "until", "bucket", *Terms._fields
 _AMEND = update(relations).where(
     _c.owner == bindparam("o"), _c.kind == bindparam("k"), _c.until == OPEN, _c.source == bindparam("s")
 )
+# Follows of people are counted as they are made. The names of all other sources sort before theirs.
+_OTHER_FOLLOWS = (
+    select(_c.owner, func.count())
+    .where(among("owners", _c.owner), _c.kind == "follow", _c.until == OPEN, _c.source < user_source(""))
+    .group_by(_c.owner)
+)
 
 
 def current(connection: Connection, wanted: Iterable[Relation]) -> dict[Relation, Terms]:
@@ -82,7 +89,9 @@ def as_follow(source: str, terms: Terms) -> Follow:
     return Follow(kind, name, terms.notify, to_datetime(terms.created_at))
 
 
-def change(transaction: Transaction, changes: list[Change]) -> list[Outcome | Refusal]:
+def change(
+    transaction: Transaction, changes: list[Change], *, limited: bool = True
+) -> list[Outcome | Refusal]:
     """Plays the changes in memory, then stores their net effect at one position of the log."""
     connection = transaction.connection
     involved = {each for change in changes for each in (change.relation, *_bearing_on(change.relation))}
@@ -91,9 +100,35 @@ def change(transaction: Transaction, changes: list[Change]) -> list[Outcome | Re
     places = communities.load(
         connection, {key_of(r.source) for r in involved if is_community_source(r.source)}
     )
-    outcomes = [_play(after, change, places, transaction) for change in changes]
+    # An import brings whatever its source allowed.
+    follows = {
+        c.relation for c in changes if limited and c.holds and c.relation.kind == "follow" and not c.past
+    }
+    held = _follows_held(connection, follows - before.keys())
+    outcomes: list[Outcome | Refusal] = []
+    for change in changes:
+        relation = change.relation
+        tally, was = (relation.owner, is_user_source(relation.source)), relation in after
+        if change.holds and relation in follows and not was and held[tally] >= limits.FOLLOWS:
+            what = "people" if tally[1] else "communities and tags"
+            outcomes.append(Refusal("too_many", f"a user may follow at most {limits.FOLLOWS} {what}"))
+            continue
+        outcomes.append(_play(after, change, places, transaction))
+        if relation.kind == "follow":
+            held[tally] += (relation in after) - was
     _store(transaction, before, after, {each.relation: each.past.since for each in changes if each.past})
     return outcomes
+
+
+def _follows_held(connection: Connection, wanted: set[Relation]) -> Counter[tuple[str, bool]]:
+    """By owner, and by whether they are follows of people."""
+    held = Counter[tuple[str, bool]]()
+    if owners := {each.owner for each in wanted if is_user_source(each.source)}:
+        held.update({(user.id, True): user.following for user in users.load(connection, owners).values()})
+    if owners := {each.owner for each in wanted if not is_user_source(each.source)}:
+        rows = connection.execute(_OTHER_FOLLOWS, {"owners": list(owners)})
+        held.update({(owner, False): count for owner, count in rows})
+    return held
 
 
 def _bearing_on(relation: Relation) -> list[Relation]:

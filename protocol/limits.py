@@ -1,4 +1,4 @@
-"""The stated limits. Each is set above real use; docs/api.md lists them for users."""
+"""The stated limits. Each is set above real use; docs/security.md lists them for users."""
 
 REQUEST_BYTES = 256 * 1024
 COMMAND_BYTES = 64 * 1024
@@ -22,3 +22,8 @@ TREE_COMMENTS = 500
 TREE_DEPTH = 50
 VOTES_A_READ = 500
 SUBSCRIPTIONS = 1_000
+FOLLOWS = 10_000
+
+# For a socket's `hello`, and for the head of a connection's first request.
+HELLO_SECONDS = 10
+BODY_SECONDS = 30

@@ -203,6 +203,8 @@ class DeliveryHealth(Struct):
 class ErrorDetail(Struct):
     code: str
     message: str
+    # Seconds, with `rate_limited`.
+    retry_after: int | UnsetType = UNSET
 
 
 class ErrorBody(Struct):

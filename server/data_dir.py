@@ -8,6 +8,9 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from jwt import InvalidKeyError
+from jwt.algorithms import HMACAlgorithm
+
 from ..protocol.errors import SetupError
 from .settings import Settings
 
@@ -22,8 +25,20 @@ def secret_of(settings: Settings) -> str:
         secret, origin = stored_secret(settings.data_dir), settings.data_dir / "secret"
     else:
         raise SetupError("with PostgreSQL, set FEEDLINE_SECRET to the same value on every node")
+    return _checked(secret, origin)
 
-    if len(secret.encode()) < _MIN_SECRET_BYTES:
+
+def accepted_secrets(settings: Settings) -> list[str]:
+    second = settings.access.second_secret
+    return [secret_of(settings), *([_checked(second, "FEEDLINE_SECOND_SECRET")] if second else [])]
+
+
+def _checked(secret: str, origin: object) -> str:
+    try:
+        key = HMACAlgorithm(HMACAlgorithm.SHA256).prepare_key(secret)
+    except (InvalidKeyError, UnicodeError):
+        raise SetupError(f"{origin} must be random text: for a provider's keys, use --jwks-url") from None
+    if len(key) < _MIN_SECRET_BYTES:
         raise SetupError(f"{origin} must hold at least {_MIN_SECRET_BYTES} bytes: try `openssl rand -hex 32`")
     return secret
 

@@ -7,7 +7,6 @@ think that they hold a lane; Redis takes each batch from only one of them.
 
 import asyncio
 import os
-import secrets
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from hashlib import scrypt
 from pathlib import Path
+from secrets import token_hex
 
 import msgspec
 from msgspec import Struct
@@ -23,6 +23,7 @@ from sqlalchemy import Connection
 from ..channels.lanes import COMMITS, Lane, Lanes
 from ..channels.redis_link import RedisLink
 from ..protocol.errors import SetupError
+from ..sessions.access.rates import Rates, Reports
 from ..store import leases
 from ..store.alarm import Alarm
 from ..store.database import Database, Unavailable
@@ -41,7 +42,7 @@ class Member(Struct):
     name: str
     role: str
     # Enough to compare secrets by, and too slow to guess them from.
-    fingerprint: str
+    fingerprints: list[str]
     # Both None without Redis.
     lanes: int | None
     redis_db: int | None
@@ -49,6 +50,8 @@ class Member(Struct):
     relays: bool = False
     # For the dashboard, which alone reads it.
     report: msgspec.Raw = _NO_REPORT
+    # What callers have lately spent of their rate limits on this node.
+    spent: Reports = []
 
 
 class Membership:
@@ -56,21 +59,25 @@ class Membership:
         self,
         database: Database,
         settings: Settings,
-        secret: str,
+        secrets: Sequence[str],
         cluster_id: str,
         redis: Redis | None,
         lanes: Lanes,
     ) -> None:
-        self.id = secrets.token_hex(6)
+        self.id = token_hex(6)
         self._database = database
         self._redis = redis
         self._lanes = lanes
         # The lock on a SQLite file has already shown that any other lease is a dead node's.
         self._alone = isinstance(settings.database_place, Path)
-        digest = scrypt(secret.encode(), salt=cluster_id.encode(), n=4096, r=8, p=1, dklen=8).hex()
+        salt = cluster_id.encode()
+        digests = [scrypt(each.encode(), salt=salt, n=4096, r=8, p=1, dklen=8).hex() for each in secrets]
         name = f"{socket.gethostname()}:{settings.port} (process {os.getpid()})"
-        self._me = Member(name, settings.role, digest, redis and settings.lanes, redis and redis.url.db)
+        self._me = Member(name, settings.role, digests, redis and settings.lanes, redis and redis.url.db)
         self._alarm = Alarm()
+        self._urgent = False
+        self.rates = Rates(settings.access)
+        self.rates.on_urgent = self._hurry
         self.report: Callable[[], bytes] = lambda: bytes(_NO_REPORT)
         self.lanes_held = 0
         self._seen: tuple[float, dict[str, Member]] = 0, {}
@@ -87,6 +94,10 @@ class Membership:
 
     def wake(self) -> None:
         self._alarm.ring()
+
+    def _hurry(self) -> None:
+        self._urgent = True
+        self.wake()
 
     async def join(self) -> None:
         """Refuses to join a cluster that this node does not agree with."""
@@ -135,12 +146,15 @@ class Membership:
             self._me.reaches_redis = link is not None and link.is_up
             self._me.relays = self._me.reaches_redis and self._me.role != "sessions"
             self._me.report = msgspec.Raw(self.report())
+            urgent, self._urgent, spent = self._urgent, False, self.rates.report()
+            self._me.spent = [] if self._alone else spent
             members = await self._database.write(self._renew)
+            self.rates.hear({node: member.spent for node, member in members.items() if node != self.id})
             holders = [node for node, member in members.items() if member.relays]
             held = self._lanes.all[holders.index(self.id) :: len(holders)] if self.id in holders else ()
             self.lanes_held = len(held)
             hold(held)
-            if link and self._me.relays != relayed:
+            if link and (urgent or self._me.relays != relayed):
                 link.announce(None)
             await self._alarm.wait(_RENEW_SECONDS)
 
@@ -174,8 +188,10 @@ def read_members(connection: Connection) -> dict[str, Member]:
 
 def _difference(me: Member, peer: Member, listeners: int, outage: RedisDown | None) -> str | None:
     other = f"the node {peer.name}, which shares this database,"
-    if me.fingerprint != peer.fingerprint:
-        return f"{other} has a different FEEDLINE_SECRET: give every node the same"
+    # One in common is enough, so that a secret can be replaced one node at a time.
+    if set(me.fingerprints).isdisjoint(peer.fingerprints):
+        remedy = "give every node the same, or to change it use FEEDLINE_SECOND_SECRET"
+        return f"{other} has a different FEEDLINE_SECRET: {remedy}"
     if (me.lanes is None) != (peer.lanes is None):
         return f"{other} runs {'with' if peer.lanes else 'without'} Redis: give every node the same --redis"
     if me.lanes != peer.lanes:

@@ -29,7 +29,6 @@ from ..feeds.search import Search
 from ..feeds.threads import Threads
 from ..protocol.position import Position
 from ..sessions.access.origins import Origins
-from ..sessions.access.tokens import Tokens
 from ..sessions.registry import Registry
 from ..sessions.session import Host
 from ..store import log
@@ -40,6 +39,7 @@ from ..store.redis.client import Redis
 from ..store.redis.url import RedisUrl
 from ..store.writer import Writer
 from . import data_dir
+from .access import open_guard, start_guard
 from .api.call import Services
 from .background import Background
 from .jobs import jobs_of
@@ -69,7 +69,7 @@ async def _store_threshold(database: Database, settings: Settings) -> None:
 async def open_node(
     settings: Settings, *, clock: Callable[[], float] = time.time, more_secrets: Sequence[str] = ()
 ) -> AsyncGenerator[Services]:
-    secret = data_dir.secret_of(settings)
+    secrets = data_dir.accepted_secrets(settings)
     redis = Redis(RedisUrl.parse(settings.redis)) if settings.redis else None
 
     # Calls upward, from parts that are made before those whom they call.
@@ -117,7 +117,7 @@ async def open_node(
         jobs = jobs_of(database, writer, settings, clock)
         cluster_id = await database.read(stored.cluster_id)
         lanes = Lanes(cluster_id, settings.lanes)
-        membership = Membership(database, settings, secret, cluster_id, redis, lanes)
+        membership = Membership(database, settings, secrets, cluster_id, redis, lanes)
         await membership.join()
         await _store_threshold(database, settings)
 
@@ -137,15 +137,15 @@ async def open_node(
             tails, link, relays, cached_homes = [shared], None, list[Relay](), None
 
         streams = Streams(database, shared, homes, link)
-        tokens = Tokens([secret, *more_secrets], public=settings.public)
+        guard = await open_guard(settings, [*secrets, *more_secrets], database, writer, streams, membership)
         intake = Intake(settings)
         registry = Registry(
-            Host(streams, writer, tokens, settings.heartbeat_seconds, settings.patience_seconds), intake.admit
+            Host(streams, writer, guard, settings.heartbeat_seconds, settings.patience_seconds), intake.admit
         )
         cursors = Cursors(await database.read(stored.cursor_key), clock)
         pages = Pages(database, memory, cursors, cached_homes, clock)
         threads = Threads(database, memory, cursors, clock)
-        pings = Pings(writer, secret, settings.view_window_seconds, settings.video_view_seconds)
+        pings = Pings(writer, secrets[0], settings.view_window_seconds, settings.video_view_seconds)
         probe = Probe(writer, streams, settings.probe_seconds)
         console = Console(
             settings, database, membership, registry, intake, [tail.hub for tail in tails], probe
@@ -167,6 +167,7 @@ async def open_node(
             background.start("heartbeats", registry.keep_time)
             background.start("the probe", probe.run)
             console.start(background)
+            start_guard(guard, background)
             for job in jobs if settings.role != "sessions" else ():
                 background.start(job.name, partial(keep_schedule, database, job))
             yield Services(
@@ -174,7 +175,7 @@ async def open_node(
                 clock,
                 database,
                 writer,
-                tokens,
+                guard,
                 Origins(settings.allow_origin, settings.public_url),
                 pages,
                 Search(database, memory, cursors),

@@ -9,6 +9,7 @@ import signal
 import socket
 from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from aiohttp import web
 
@@ -16,10 +17,12 @@ from ..protocol.errors import SetupError
 from ..sessions.link import MAX_BUFFER_BYTES
 from . import logs
 from .api.app import make_app
+from .background import Background
 from .node import open_node
 from .ops.drain import Drain
 from .ops.intake import open_file_limit
 from .settings import Settings
+from .stragglers import drop_stragglers
 
 logger = logging.getLogger(__name__)
 
@@ -50,13 +53,19 @@ def url_of(listener: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(app: web.Application, listener: socket.socket) -> AsyncGenerator[None]:
+async def serving(
+    app: web.Application, listener: socket.socket, patience_seconds: float = Settings.patience_seconds
+) -> AsyncGenerator[None]:
     runner = web.AppRunner(app, access_log=None, keepalive_timeout=_KEEPALIVE_SECONDS, shutdown_timeout=5)
     await runner.setup()
+    assert runner.server
+    background = Background()
+    background.start("dropping stragglers", partial(drop_stragglers, runner.server, patience_seconds))
     try:
         await web.SockSite(runner, listener, backlog=_BACKLOG).start()
         yield
     finally:
+        await background.stop()
         await runner.cleanup()
 
 
@@ -90,6 +99,9 @@ def announce(listener: socket.socket) -> None:
 
 async def serve_on(listener: socket.socket, settings: Settings, on_ready: Callable[[], None]) -> None:
     logs.record_routine()
-    async with open_node(settings) as services, serving(make_app(services), listener):
+    async with (
+        open_node(settings) as services,
+        serving(make_app(services), listener, settings.patience_seconds),
+    ):
         on_ready()
         await until_stopped(services.console.drain)

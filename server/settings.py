@@ -1,10 +1,11 @@
 """What an operator can set. server/cli/options.py gives each a flag and an environment variable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from ..protocol.errors import SetupError
+from ..sessions.access.settings import AccessSettings
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Settings:
     role: Literal["all", "sessions", "background"] = "all"
     metrics_token: str | None = None
     secret: str | None = None
+    access: AccessSettings = field(default_factory=AccessSettings)
     public: bool = False
     allow_origin: tuple[str, ...] = ()
     edge_seconds: int = 10

@@ -25,16 +25,21 @@ async def execute(session: Session, raw: bytes, binary: bool) -> None:
         command_id: CommandId = None
         with suppress(Refusal):
             command_id = codec.decode(raw, Numbered).id
+        with suppress(Refusal):
+            _spend(session, 1)
         await _votes_answered(session)
         return session.link.send(messages.refusal(command_id, refusal))
 
     try:
+        # A first `hello` counts as a connect.
+        if not isinstance(command, Hello) or session.caller:
+            _spend(session, len(command.names()) if isinstance(command, Subscribe) else 1)
         if isinstance(command, CastVote):
             return await _vote(session, command)
         await _votes_answered(session)
         match command:
             case Hello():
-                _hello(session, command)
+                await _hello(session, command)
             case Subscribe():
                 await _subscribe(session, command)
             case Unsubscribe():
@@ -44,14 +49,16 @@ async def execute(session: Session, raw: bytes, binary: bool) -> None:
         session.link.send(messages.refusal(command.id, refusal))
         # The commands sent behind a first `hello` counted on it. A failed refresh leaves the old token.
         if isinstance(command, Hello) and not (session.caller and session.caller.user):
-            expired = refusal.code == "token_expired"
-            session.link.close(
-                CloseCode.TOKEN_EXPIRED if expired else CloseCode.TOKEN_INVALID, refusal.message
-            )
+            session.link.close(CloseCode.of(refusal), refusal.message)
 
 
-def _hello(session: Session, command: Hello) -> None:
-    caller = session.host.tokens.caller(command.token).acting_as(command.acting_as)
+def _spend(session: Session, count: int) -> None:
+    session.host.guard.rates.spend("command", session.caller, session.address, count)
+
+
+async def _hello(session: Session, command: Hello) -> None:
+    guard = session.host.guard
+    caller = await guard.caller(command.token, command.acting_as)
     known = session.caller
     # Its subscriptions were made, and are filtered, for the one user.
     if (
@@ -60,6 +67,11 @@ def _hello(session: Session, command: Hello) -> None:
         and (known.user or session.subscribed)
     ):
         raise Refusal("forbidden", "a socket belongs to one user: open another for this token")
+    if caller.user and not (known and known.user):
+        # Even if the user is refused: one user's flood must not use up the allowance of their neighbours.
+        guard.rates.refund_connect(session.address)
+        guard.rates.spend("connect", caller, None)
+        session.host.require_room(caller)
     session.link.send(messages.reply(command.id))
     session.sign_in(caller)
 
@@ -81,6 +93,7 @@ async def _vote(session: Session, command: CastVote) -> None:
     """Does not wait for the commit, so that the votes behind it can share that."""
     caller = _caller(session)
     caller.require("vote")
+    await session.host.guard.standings.check(caller, writing=True)
     vote = session.host.writer.submit(votes.cast, votes.Ballot(caller.actor(), command.target, command.value))
     session.ballots = session.ballots or Ballots(session.link)
     await session.ballots.add(command.id, vote)

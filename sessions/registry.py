@@ -7,10 +7,12 @@ from typing import Any
 
 from aiohttp import web
 
+from ..content.standings import Standing
 from ..protocol import limits
 from ..protocol.errors import CloseCode
 from . import commands, handshake, sse
 from .access.caller import SIGNED_OUT, Caller
+from .access.standings import refusal_of
 from .link import Link
 from .session import Host, Session, admit
 from .takeover import AlreadyAnswered, take_over
@@ -24,6 +26,7 @@ class Registry:
         """`admit` is given a new connection's descriptor and the number of sessions, and may refuse."""
         self._host = host
         self._admit = admit
+        host.guard.standings.on_change = self._enforce
 
     @property
     def sessions(self) -> Collection[Session]:
@@ -34,16 +37,20 @@ class Registry:
 
     def open_socket(self, request: web.Request) -> web.StreamResponse:
         headers, format = handshake.negotiate(request.headers)
+        self._host.guard.rates.spend("connect", None, request.remote)
         link = WebSocket(format, commands.execute, limits.COMMAND_BYTES)
         session = self._open(request, "101 Switching Protocols", headers, link)
-        if self._host.tokens.public:
+        if self._host.guard.tokens.public:
             session.sign_in(SIGNED_OUT)
         return AlreadyAnswered()
 
     async def open_event_stream(
         self, request: web.Request, caller: Caller, channel: str, since: str | None, headers: dict[str, str]
     ) -> web.StreamResponse:
+        self._host.guard.rates.spend("connect", caller, request.remote)
         admission = await admit(self._host.streams, caller, [channel], since)
+        await self._host.guard.standings.check(caller)
+        self._host.require_room(caller)
         session = self._open(request, "200 OK", sse.HEADERS | headers, sse.EventStream())
         session.sign_in(caller)
         session.subscribe(None, caller, admission)
@@ -53,7 +60,12 @@ class Registry:
         if socket := request.get_extra_info("socket"):
             self._admit(socket.fileno(), len(self))
         take_over(request, status, headers, link)
-        return Session(self._host, link)
+        return Session(self._host, link, request.remote)
+
+    def _enforce(self, standing: Standing) -> None:
+        for session in list(self._host.roster.of(standing.id)):
+            if session.caller and (refusal := refusal_of(session.caller, standing)):
+                session.link.close(CloseCode.of(refusal), refusal.message)
 
     async def keep_time(self) -> None:
         """One sweep serves every session's heartbeat and deadlines, in place of a timer for each."""

@@ -18,14 +18,14 @@ from ..protocol.position import Position
 from ..store.database import Unavailable
 from ..store.writer import Writer
 from .access.caller import Caller
-from .access.tokens import Tokens
+from .access.guard import Guard
 from .ballots import Ballots
 from .link import Link
+from .roster import Roster
 from .subscription import Subscription
 
 logger = logging.getLogger(__name__)
 
-_HELLO_SECONDS = 10
 _RETRY_SECONDS = 0.5
 
 
@@ -35,11 +35,17 @@ class Host:
 
     streams: Streams
     writer: Writer
-    tokens: Tokens
+    guard: Guard
     heartbeat_seconds: float
     # How long a peer may read nothing. A silent one is pinged after this long, and has as long to answer.
     patience_seconds: float
     sessions: set["Session"] = field(default_factory=set["Session"])
+    roster: Roster["Session"] = field(default_factory=Roster["Session"])
+
+    def require_room(self, caller: Caller) -> None:
+        most = self.guard.settings.sockets_per_user
+        if caller.user and not caller.is_backend and len(self.roster.of(caller.user)) >= most:
+            raise Refusal("too_many", f"a user may hold at most {most} sockets and event streams on a node")
 
 
 class Admission(NamedTuple):
@@ -62,14 +68,26 @@ async def admit(streams: Streams, caller: Caller, names: Sequence[str], since: s
 
 
 class Session:
-    __slots__ = ("_behind", "_catching_up", "_subscriptions", "ballots", "caller", "host", "link", "tick_at")
+    __slots__ = (
+        "_behind",
+        "_catching_up",
+        "_subscriptions",
+        "address",
+        "ballots",
+        "caller",
+        "host",
+        "link",
+        "tick_at",
+    )
 
-    def __init__(self, host: Host, link: Link["Session"]) -> None:
+    def __init__(self, host: Host, link: Link["Session"], address: str | None) -> None:
         self.host = host
         self.link = link
         self.caller: Caller | None = None
+        # Kept only until it is known to be a user's.
+        self.address = address
         self.ballots: Ballots | None = None
-        self.tick_at = time.monotonic() + _HELLO_SECONDS
+        self.tick_at = time.monotonic() + limits.HELLO_SECONDS
         self._subscriptions: dict[str, Subscription] = {}
         # Those that wait for a turn at catching up, in order.
         self._behind: OrderedDict[Subscription, None] | None = None
@@ -87,7 +105,10 @@ class Session:
 
     def sign_in(self, caller: Caller) -> None:
         """A fresh token may grant less than the one before."""
-        self.caller = caller
+        if not self.link.open:
+            return
+        self.host.roster.move(self, self.caller, caller)
+        self.caller, self.address = caller, None if caller.user else self.address
         wait = min(self.host.heartbeat_seconds, caller.expires_at - time.time())
         self.tick_at = min(self.tick_at, time.monotonic() + wait)
         for subscription in list(self._subscriptions.values()):
@@ -185,5 +206,6 @@ class Session:
 
     def end(self) -> None:
         self.host.sessions.discard(self)
+        self.host.roster.move(self, self.caller, None)
         for name in list(self._subscriptions):
             self.unsubscribe(name)

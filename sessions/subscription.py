@@ -154,6 +154,8 @@ class Subscription:
             Want(wish, post, behind.counted or (wish.after, TOP))
         )
         behind.counts_due = not complete
+        # A version is a place in the log. If a revocation came before it, the hub ends this on its way there.
+        await self._hub.reach(max((each.version for each in found), default=0))
         if found and not self.ended:
             self._link.send(*(messages.state("counts", self.channel.name, each.sent()) for each in found))
 

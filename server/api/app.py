@@ -10,6 +10,7 @@ from aiohttp.http import HttpProcessingError
 from ...protocol import limits
 from ...protocol.errors import Refusal
 from . import (
+    access,
     channels,
     comments,
     communities,
@@ -45,6 +46,7 @@ ROUTES = [
     *search.routes,
     *communities.routes,
     *users.routes,
+    *access.routes,
     *relations.routes,
     *ops.routes,
     *health.routes,

@@ -21,8 +21,8 @@ from ...protocol import limits
 from ...protocol.errors import Refusal
 from ...protocol.models import StatusChange
 from ...sessions.access.caller import Caller
+from ...sessions.access.guard import Guard
 from ...sessions.access.origins import Origins
-from ...sessions.access.tokens import Tokens
 from ...sessions.registry import Registry
 from ...store.database import Database
 from ...store.transaction import RequestMark
@@ -39,7 +39,7 @@ class Services:
     clock: Callable[[], float]
     database: Database
     writer: Writer
-    tokens: Tokens
+    guard: Guard
     origins: Origins
     pages: Pages
     search: Search

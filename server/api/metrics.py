@@ -23,7 +23,7 @@ REQUESTS = Summary("feedline_http_request_seconds", "HTTP requests.", ["route", 
 async def expose(node: Services, request: web.Request) -> web.Response:
     token, fixed = bearer_token(request), node.settings.metrics_token
     if not (token and fixed and hmac.compare_digest(token.encode(errors="replace"), fixed.encode())):
-        node.tokens.caller(token, remember=True).require_ops()
+        (await node.guard.caller(token, remember=True)).require_ops()
 
     registry = REGISTRY
     if SHARED_FOLDER in os.environ:

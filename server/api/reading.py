@@ -1,10 +1,13 @@
 """The parts of a request, as checked values."""
 
+import asyncio
 import codecs
 import logging
 import re
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +18,7 @@ from aiohttp.http import HttpProcessingError
 from ...protocol import limits
 from ...protocol.codec import JSON, invalid
 from ...protocol.errors import Refusal
+from ...sessions.access.addresses import client_address
 
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 # Tells zlib to take either a gzip or a deflate header.
@@ -31,6 +35,13 @@ _logger.addFilter(_is_our_fault)
 # aiohttp would go on inflating a body that has been refused, and answer a bad one in plain text.
 # A URL may be as long as a body, since a search may be for a whole stack trace.
 PARSER_OPTIONS = {"auto_decompress": False, "logger": _logger, "max_line_size": limits.REQUEST_BYTES}
+
+
+def from_client(request: web.Request, proxies: Sequence[IPv4Network | IPv6Network]) -> web.Request:
+    """The request with the client's address as its `remote`, in place of a proxy's."""
+    if not (proxies and request.remote and (forwarded := request.headers.getall("X-Forwarded-For", ()))):
+        return request
+    return request.clone(remote=client_address(request.remote, forwarded, proxies))
 
 
 def check_target(request: web.Request) -> None:
@@ -63,10 +74,20 @@ def convert(value: Any, shape: Any, where: str) -> Any:
 async def content_of(request: web.Request) -> bytes:
     with suppress(web.HTTPRequestEntityTooLarge):
         if (request.content_length or 0) <= limits.REQUEST_BYTES:
-            content = _inflated(await request.read(), request.headers.get("Content-Encoding", "").lower())
+            content = _inflated(await _read(request), request.headers.get("Content-Encoding", "").lower())
             if len(content) <= limits.REQUEST_BYTES:
                 return content
     raise Refusal("too_large", f"a request body may hold at most {limits.REQUEST_BYTES} bytes")
+
+
+async def _read(request: web.Request) -> bytes:
+    # Most bodies come with their head, and need no timer.
+    if request.content.is_eof():
+        return await request.read()
+    try:
+        return await asyncio.wait_for(request.read(), limits.BODY_SECONDS)
+    except TimeoutError:
+        raise Refusal("too_slow", f"a request body must come within {limits.BODY_SECONDS} seconds") from None
 
 
 def _inflated(content: bytes, encoding: str) -> bytes:

@@ -14,13 +14,13 @@ import msgspec
 from aiohttp import web
 
 from ...protocol.claims import Ability
-from ...protocol.errors import Refusal
+from ...protocol.errors import RateLimited, Refusal
 from ...protocol.models import Name
 from ...sessions.access.caller import SIGNED_OUT, Caller
 from ..ops.intake import TurnedAway
 from .caching import shared_response
 from .call import Call, Encoded, Services
-from .reading import body_of, check_target, content_of, convert, query_of
+from .reading import body_of, check_target, content_of, convert, from_client, query_of
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
@@ -53,8 +53,12 @@ class Route:
 
     async def respond(self, node: Services, request: web.Request) -> web.StreamResponse:
         check_target(request)
+        guard, writing = node.guard, self.method != "GET"
+        request = from_client(request, guard.settings.trusted_proxy)
         query = query_of(request) if request.query_string else {}
-        caller = self._caller(node, request, query.get("as"))
+        caller = await self._caller(node, request, query.get("as"))
+        if writing:
+            guard.rates.spend("write", caller, request.remote)
         arguments = {
             name: convert(request.match_info[name], self.types[name], name) for name in self.path_names
         }
@@ -66,7 +70,13 @@ class Route:
             arguments["body"] = body_of(content, self.types["body"])
 
         call = Call(node, caller, request, content)
+        # A body can be slow to come and a page slow to read, and a revocation may have come meanwhile.
+        if writing:
+            await guard.standings.check(caller, writing=True)
         result = await self.handler(call, **arguments)
+        if not (writing or isinstance(result, web.StreamResponse)):
+            await guard.standings.check(caller)
+
         if self.shared:
             return shared_response(call, _encode(result), is_page=hasattr(result, "position"))
         if isinstance(result, Encoded):
@@ -75,12 +85,11 @@ class Route:
             return result
         return web.Response(status=204) if result is None else json_response(_encode(result), self.status)
 
-    def _caller(self, node: Services, request: web.Request, acting_as: str | None) -> Caller:
+    async def _caller(self, node: Services, request: web.Request, acting_as: str | None) -> Caller:
         if self.needs is None:
             return SIGNED_OUT
-        caller = node.tokens.caller(bearer_token(request), remember=True)
-        if acting_as is not None:
-            caller = caller.acting_as(convert(acting_as, Name, "as"))
+        user = None if acting_as is None else convert(acting_as, Name, "as")
+        caller = await node.guard.caller(bearer_token(request), user, remember=True)
         if self.needs != "token":
             caller.require(self.needs)
         return caller
@@ -123,6 +132,10 @@ def refused(refusal: Refusal) -> web.Response:
     elif isinstance(refusal, TurnedAway):
         response.headers["Retry-After"] = str(refusal.retry_seconds)
         # Kept alive, the connection would hold a descriptor.
+        response.force_close()
+    elif isinstance(refusal, RateLimited):
+        response.headers["Retry-After"] = str(refusal.retry_seconds)
+    elif refusal.status == 408:
         response.force_close()
     elif refusal.status == 503:
         response.headers["Retry-After"] = "1"

@@ -6,11 +6,13 @@ import click
 import uvloop
 from click.core import ParameterSource
 
+from .access_flags import access_flags
 from .options import node_flags, settings_of
 
 
 @click.command()
 @node_flags
+@access_flags
 def demo(**flags: Any) -> None:
     """Run a node with sample people who keep posting.
 

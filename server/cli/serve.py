@@ -5,11 +5,13 @@ from typing import Any
 import click
 import uvloop
 
+from .access_flags import access_flags
 from .options import node_flags, settings_of
 
 
 @click.command()
 @node_flags
+@access_flags
 def serve(**flags: Any) -> None:
     """Run a node: HTTP, WebSockets and background work, on one port."""
     from .. import serving, workers

@@ -19,7 +19,7 @@ async def test_hello_comes_first(start_site, monkeypatch):
     assert code_of(await socket.command("subscribe", channel="user:bob")) == "unauthorized"
 
     # A stalled network or node can cause this too, so the code is one that says to reconnect.
-    monkeypatch.setattr("feedline.sessions.session._HELLO_SECONDS", 0.05)
+    monkeypatch.setattr("feedline.protocol.limits.HELLO_SECONDS", 0.05)
     assert await (await site.socket()).closed() == 4002
 
 
