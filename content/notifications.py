@@ -1,0 +1,117 @@
+"""Notifications: making, marking and dropping them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+from prometheus_client import Counter
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, tuple_, update
+
+from ..protocol.notifications import NotificationKind
+from ..store.dialects import among, insert_many
+from ..store.tables.bell import notifications
+from ..store.transaction import Transaction
+from . import items, notification_rows
+from .notification_rows import NotificationRow
+from .visibility import load_viewers
+
+MADE = Counter("feedline_notifications", "Notifications made.")
+
+_ROWS_A_STEP = 2_000
+
+_c = notifications.c
+_KEY = _c.post, _c.item, _c.kind, _c.recipient
+_KNOWN = select(*_KEY).where(among("keys", *_KEY))
+
+
+class Notice(NamedTuple):
+    """Something to tell some people."""
+
+    kind: NotificationKind
+    item: int
+    people: Sequence[str]
+
+
+def allowed(connection: Connection, notices: Sequence[Notice]) -> list[tuple[items.Item, Notice] | None]:
+    """Each notice, narrowed to those who may now see its item and have muted nobody in it."""
+    found = items.load(connection, {notice.item for notice in notices})
+    viewers = load_viewers(connection, {each for notice in notices for each in notice.people}, in_home=True)
+    return [
+        (item, notice._replace(people=people))
+        if (item := found.get(notice.item))
+        and (people := [each for each in notice.people if item.is_open_to(viewers[each])])
+        else None
+        for notice in notices
+    ]
+
+
+def notify(transaction: Transaction, notices: Sequence[Notice]) -> list[int]:
+    """Tells those who may be told and have not been, in one event for each notice. Returns how many."""
+    connection, now = transaction.connection, transaction.now()
+    due = allowed(connection, notices) if notices else []
+    keys = [
+        (item.post, item.id, notice.kind, each)
+        for item, notice in filter(None, due)
+        for each in notice.people
+    ]
+    if not keys:
+        return [0] * len(notices)
+    known = {tuple(row) for row in connection.execute(_KNOWN, {"keys": keys}).all()}
+    drafts = {NotificationRow(*key, 0, now, False) for key in {key[:3] for key in keys}}
+    shown = {row[:3]: each for row, each in notification_rows.show(connection, drafts).items()}
+
+    rows: list[tuple[Any, ...]] = []
+    counts = [0] * len(notices)
+    for place, (item, notice) in ((place, each) for place, each in enumerate(due) if each):
+        subject = item.post, item.id, notice.kind
+        notification = replace(shown[subject], id=str(transaction.seq + 1))
+        new = {(*subject, each) for each in notice.people if each != notification.actor.id} - known
+        if new:
+            # It has no sources, since the rows say who gets it.
+            data = msgspec.json.encode(notification)
+            event = transaction.log("notification.created", [], data, gate=item.gate, item=item.id)
+            rows += [(*key, event.seq, now, False) for key in sorted(new)]
+            known |= new
+            counts[place] = len(new)
+    MADE.inc(insert_many(connection, notifications, _c.keys(), rows))
+    return counts
+
+
+def _some(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return select(*_KEY).where(*conditions).limit(_ROWS_A_STEP)
+
+
+def mark_read(connection: Connection, user: str, ids: list[int], through: int) -> bool:
+    """One bounded step. Tells whether more may be left."""
+    own, mark = (_c.recipient == user) & ~_c.read, update(notifications).values(read=True)
+    if ids:
+        connection.execute(mark.where(own, among("ids", _c.seq)), {"ids": ids})
+    some = _some(own, _c.seq <= through)
+    return connection.execute(mark.where(tuple_(*_KEY).in_(some))).rowcount == _ROWS_A_STEP
+
+
+def _drop_some(connection: Connection, *conditions: ColumnElement[bool]) -> bool:
+    statement = delete(notifications).where(tuple_(*_KEY).in_(_some(*conditions)))
+    return connection.execute(statement).rowcount == _ROWS_A_STEP
+
+
+def forget_post(connection: Connection, post: int) -> bool:
+    """One bounded step. Tells whether more may be left."""
+    return _drop_some(connection, _c.post == post)
+
+
+def forget_comments(connection: Connection, post: int, ids: Sequence[int]) -> None:
+    connection.execute(delete(notifications).where(_c.post == post, among("ids", _c.item)), {"ids": ids})
+
+
+def forget_user(transaction: Transaction, user: str) -> bool:
+    """Those sent to the user. The ones that the user caused go with the user's posts and comments."""
+    return _drop_some(transaction.connection, _c.recipient == user)
+
+
+def prune(connection: Connection, before: int) -> bool:
+    """Drops some of those made before that time, and tells whether it found any."""
+    oldest = select(_c.seq, _c.created_at).order_by(_c.seq).limit(_ROWS_A_STEP).subquery()
+    last = connection.scalar(select(func.max(oldest.c.seq)).where(oldest.c.created_at < before))
+    return last is not None and bool(connection.execute(delete(notifications).where(_c.seq <= last)).rowcount)
