@@ -1,4 +1,4 @@
-"""What rings the bell. It follows the log, so no write waits for it and an import, which logs no items, is silent."""
+"""What rings the bell. It follows the log, so no write waits for it, and an import is silent."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
