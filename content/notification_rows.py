@@ -27,7 +27,7 @@ class NotificationRow(NamedTuple):
 
 
 _c, _post, _comment = notifications.c, posts.c, comments.c
-_COLUMNS = [_c[name] for name in NotificationRow._fields]
+_COLUMNS = _c.post, _c.item, _c.kind, _c.seq, _c.created_at, _c.read
 _user, _community = literal(user_source("")), literal(community_source(""))
 
 # Subqueries, since a join would leave the database free to begin with all the posts.
@@ -75,7 +75,7 @@ _ONE_OF_EACH = select(*_COLUMNS).where(among("keys", _c.seq, _c.recipient))
 
 def latest(connection: Connection, user: str, before: int, limit: int) -> list[NotificationRow]:
     rows = connection.execute(_LATEST, {"viewer": user, "before": before, "limit": limit})
-    return list(map(NotificationRow._make, rows))
+    return [NotificationRow(*row) for row in rows]
 
 
 def unread(connection: Connection, user: str, through: int = OPEN) -> int:
@@ -89,7 +89,7 @@ def recipients(connection: Connection, after: tuple[int, str], last: int) -> Seq
 
 
 def load(connection: Connection, keys: list[tuple[int, str]]) -> list[NotificationRow]:
-    return list(map(NotificationRow._make, connection.execute(_ONE_OF_EACH, {"keys": keys})))
+    return [NotificationRow(*row) for row in connection.execute(_ONE_OF_EACH, {"keys": keys})]
 
 
 def show(connection: Connection, rows: Collection[NotificationRow]) -> dict[NotificationRow, Notification]:

@@ -33,41 +33,37 @@ class Notice(NamedTuple):
     people: Sequence[str]
 
 
-def allowed(connection: Connection, notices: Sequence[Notice]) -> list[tuple[items.Item, Notice] | None]:
-    """Each notice, narrowed to those who may now see its item and have muted nobody in it."""
+def allowed(connection: Connection, notices: Sequence[Notice]) -> dict[int, tuple[items.Item, list[str]]]:
+    """By each notice's place: its item, and those of its people, if any, who may now be told of it."""
     found = items.load(connection, {notice.item for notice in notices})
     viewers = load_viewers(connection, {each for notice in notices for each in notice.people}, in_home=True)
-    return [
-        (item, notice._replace(people=people))
+    return {
+        place: (item, people)
+        for place, notice in enumerate(notices)
         if (item := found.get(notice.item))
         and (people := [each for each in notice.people if item.is_open_to(viewers[each])])
-        else None
-        for notice in notices
-    ]
+    }
 
 
 def notify(transaction: Transaction, notices: Sequence[Notice]) -> list[int]:
     """Tells those who may be told and have not been, in one event for each notice. Returns how many."""
     connection, now = transaction.connection, transaction.now()
-    due = allowed(connection, notices) if notices else []
-    keys = [
-        (item.post, item.id, notice.kind, each)
-        for item, notice in filter(None, due)
-        for each in notice.people
-    ]
-    if not keys:
-        return [0] * len(notices)
+    due = allowed(connection, notices) if notices else {}
+    counts = [0] * len(notices)
+    if not due:
+        return counts
+    drafts = {
+        place: NotificationRow(item.post, item.id, notices[place].kind, 0, now, False)
+        for place, (item, _) in due.items()
+    }
+    shown = notification_rows.show(connection, drafts.values())
+    keys = [(*drafts[place][:3], each) for place, (_, people) in due.items() for each in people]
     known = {tuple(row) for row in connection.execute(_KNOWN, {"keys": keys}).all()}
-    drafts = {NotificationRow(*key, 0, now, False) for key in {key[:3] for key in keys}}
-    shown = {row[:3]: each for row, each in notification_rows.show(connection, drafts).items()}
 
     rows: list[tuple[Any, ...]] = []
-    counts = [0] * len(notices)
-    for place, (item, notice) in ((place, each) for place, each in enumerate(due) if each):
-        subject = item.post, item.id, notice.kind
-        notification = replace(shown[subject], id=str(transaction.seq + 1))
-        new = {(*subject, each) for each in notice.people if each != notification.actor.id} - known
-        if new:
+    for place, (item, people) in due.items():
+        notification = replace(shown[drafts[place]], id=str(transaction.seq + 1))
+        if new := {(*drafts[place][:3], each) for each in people if each != notification.actor.id} - known:
             # It has no sources, since the rows say who gets it.
             data = msgspec.json.encode(notification)
             event = transaction.log("notification.created", [], data, gate=item.gate, item=item.id)

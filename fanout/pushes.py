@@ -101,9 +101,9 @@ def _due(connection: Connection, after: Position | None, oldest: int) -> tuple[l
     calls = [
         _Call(
             f"{row.seq}-{row.created_at}",
-            {"notification": msgspec.to_builtins(notification) | {"read": False}, "users": due[1].people},
+            {"notification": msgspec.to_builtins(notification) | {"read": False}, "users": allowed[place][1]},
         )
-        for (row, notification), due in zip(shown.items(), allowed, strict=True)
-        if due
+        for place, (row, notification) in enumerate(shown.items())
+        if place in allowed
     ]
     return calls, Position(max(people), 0)
