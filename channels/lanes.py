@@ -48,6 +48,12 @@ class Lanes:
             return self.followers[bucket_of(key_of(route)) % len(self.followers)]
         return self.shared[zlib.crc32(route.encode()) % len(self.shared)]
 
+    def split(self, routes: Sequence[str]) -> list[list[str]]:
+        by_lane: dict[Lane, list[str]] = {}
+        for route in routes:
+            by_lane.setdefault(self.of(route), []).append(route)
+        return list(by_lane.values())
+
 
 def _lane(prefix: str, kind: str, index: int, count: int) -> Lane:
     """The tag is chosen to fall in the lane's own share of the slots, so a Cluster is evenly loaded."""

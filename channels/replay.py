@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, select, union
 
-from ..content import communities, items, retagging
+from ..content import communities, items, notification_rows, retagging
 from ..protocol.names import EVERYONE, Channel, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
@@ -42,6 +42,7 @@ _FOLLOWED_THEN = (
 
 _SOURCES = Scan(_of_sources.distinct(), _MAX_EVENTS, _MAX_BYTES)
 _HOME = Scan(union(_of_sources, _of_follows), _MAX_EVENTS, _MAX_BYTES)
+_NOTIFIED = Scan(notification_rows.VISIBLE_BETWEEN, _MAX_EVENTS, _MAX_BYTES)
 _ALL = Scan(_of_content, _MAX_EVENTS, _MAX_BYTES)
 
 
@@ -66,10 +67,12 @@ def replay(
     scan, sources = _ALL if channel.kind == "all" else _SOURCES, list(routes)
     if channel.kind == "home" and user is not None:
         scan, sources = _HOME, [follower_source(user), user_source(user), EVERYONE]
+    elif channel.kind == "notifications":
+        scan = _NOTIFIED
 
     while True:
         end = min(goal.seq, start + window)
-        found, cut = scan(connection, sources=sources, user=user, after=start, through=end)
+        found, cut = scan(connection, sources=sources, user=user, viewer=user, after=start, through=end)
         window = 2 * (found[-1].seq - start) if cut else 4 * window
         if found or end == goal.seq:
             break

@@ -17,7 +17,7 @@ from .redis_link import RedisLink
 from .replay import Replayed, replay
 from .state import State, Want, read_states
 from .tail import Tail
-from .views import View, Wish, is_personal, load_views, shared_view
+from .views import View, Wish, fixed_view, is_personal, load_views
 
 
 class Start(NamedTuple):
@@ -60,7 +60,11 @@ class Streams:
         """Returns once the hub has passed all that the view reflects. The caller must join the hub
         without awaiting."""
         personal = is_personal(channel)
-        view = await self._views.submit(Wish(channel, user, after.seq)) if personal else shared_view(channel)
+        view = (
+            await self._views.submit(Wish(channel, user, after.seq))
+            if personal
+            else fixed_view(channel, user)
+        )
         await self.listen(self.tail_of(channel), view.routes, None if personal else after)
         return view
 

@@ -16,6 +16,7 @@ from ..store.log import Event
 from .hub import Hub
 from .inbox import Inbox, Release
 from .lanes import seq_of
+from .notified import to_notified
 from .routing import Delivery, is_erased, to_followers, to_sources
 
 logger = logging.getLogger(__name__)
@@ -84,6 +85,7 @@ class Tail:
             await self._deliver([], head)
         elif chunk.events:
             deliveries = to_sources(chunk.events)
+            deliveries += [delivery async for delivery in to_notified(self._database, chunk.events)]
             if self._with_followers:
                 deliveries += [delivery async for delivery in to_followers(self._database, chunk.events)]
             await self._deliver(deliveries, chunk.events[-1].position)

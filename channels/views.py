@@ -43,11 +43,13 @@ class Wish(NamedTuple):
 
 
 def is_personal(channel: Channel) -> bool:
-    return channel.subject.kind not in ("app", "all", "ops")
+    return channel.subject.kind not in ("app", "all", "ops", "notifications")
 
 
-def shared_view(channel: Channel) -> View:
-    return View((channel.name,), SEES_ALL)
+def fixed_view(channel: Channel, user: str | None) -> View:
+    """A notification is checked as it is made and as it is replayed, so its subscriber holds no viewer."""
+    own = user and channel.kind == "notifications" and names.notified_source(user)
+    return View((own or channel.name,), SEES_ALL)
 
 
 def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Refusal]:

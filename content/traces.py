@@ -7,13 +7,14 @@ from ..store.dialects import among
 from ..store.tables import votes
 from ..store.tables.editing import holds, revisions
 from ..store.transaction import Transaction
-from . import reputation, viewing
+from . import announcements, reputation, viewing
 
 
 def forget(transaction: Transaction, post: int, ids: list[int]) -> None:
     """`ids` is one comment on the post, or the post with all its comments."""
     connection = transaction.connection
     log.erase(connection, ids)
+    announcements.forget_items(transaction, post, ids)
     viewing.forget_items(transaction, post, ids)
     reputation.forget_items(transaction, post, ids)
     for table in votes, revisions, holds:

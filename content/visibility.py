@@ -1,6 +1,6 @@
 """The one rule of visibility, for pages, live events, replay and writes.
 
-A block hides two people from each other everywhere. A mute hides one person from the other's home.
+A block hides two people from each other everywhere. A mute hides one person from the other's home and bell.
 A private community is hidden from all but its members.
 """
 

@@ -15,6 +15,7 @@ from prometheus_client import Counter, Gauge
 from sqlalchemy import Connection, bindparam, select
 
 from ..channels.lanes import Lane, Lanes
+from ..channels.notified import to_notified
 from ..channels.routing import to_followers, to_sources
 from ..content.followers import Share
 from ..protocol.position import Position
@@ -145,6 +146,9 @@ class Relay:
         else:
             for delivery in to_sources(chunk.events):
                 await shipment.add(delivery)
+            async for due, routes in to_notified(self._database, chunk.events):
+                for own in self._lanes.split(routes):
+                    await shipment.add((due, own))
 
         through = chunk.events[-1].position if chunk.events else after
         await self._note(await shipment.finish(through))

@@ -41,7 +41,7 @@ _CHANGES = (
         case((_of_counts, select(posts.c.tags).where(posts.c.id == events.c.item).scalar_subquery()))
     )
     .where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("through"))
-    .where(events.c.type != "message", events.c.type != "note")
+    .where(events.c.type != "message", events.c.type != "note", events.c.type != "notification.created")
     .limit(_MAX_CHANGES)
 )
 

@@ -21,6 +21,7 @@ EventType = Literal[
     "comment.updated",
     "comment.deleted",
     "user.updated",
+    "notification.created",
     "message",
     "refresh",
     "counts",

@@ -14,17 +14,29 @@ from .errors import Refusal
 HOME = "home"
 ALL = "all"
 OPS = "ops"
+NOTIFICATIONS = "notifications"
 # The source of a change to what anyone at all may see.
 EVERYONE = "everyone"
 
 Kind = Literal[
-    "home", "all", "ops", "user", "community", "tag", "comments", "thread", "counts", "app", "watchers"
+    "home",
+    "notifications",
+    "all",
+    "ops",
+    "user",
+    "community",
+    "tag",
+    "comments",
+    "thread",
+    "counts",
+    "app",
+    "watchers",
 ]
 # The kinds of channel whose watchers are counted.
 WATCHED = "thread", "app"
 
 _CHANNEL = re.compile(
-    r"(home|all|ops)|(user|community|tag|comments|thread|counts|app):"
+    r"(home|notifications|all|ops)|(user|community|tag|comments|thread|counts|app):"
     rf"([^\x00\ud800-\udfff]{{1,{limits.NAME_CHARS}}})"
 )
 
@@ -46,9 +58,9 @@ class Channel(NamedTuple):
         if not (match := _CHANNEL.fullmatch(name)):
             raise Refusal(
                 "invalid_channel",
-                f"{name[:60]!r} is not a channel: use home, all, user:ID, community:NAME, tag:NAME, "
-                f"comments:NAME, thread:ID, counts:ID, app:NAME, watchers:thread:ID or watchers:app:NAME, "
-                f"with at most {limits.NAME_CHARS} characters after the colon",
+                f"{name[:60]!r} is not a channel: use home, notifications, all, user:ID, community:NAME, "
+                f"tag:NAME, comments:NAME, thread:ID, counts:ID, app:NAME, watchers:thread:ID or "
+                f"watchers:app:NAME, with at most {limits.NAME_CHARS} characters after the colon",
             )
         return cls(sys.intern(name), cast(Kind, sys.intern(match[1] or match[2])), sys.intern(match[3] or ""))
 
@@ -69,6 +81,10 @@ def is_follower_source(source: str) -> bool:
 def access_source(user: str) -> str:
     """Changes to what this user may see: blocks either way, and memberships."""
     return f"access:{user}"
+
+
+def notified_source(user: str) -> str:
+    return f"notified:{user}"
 
 
 def is_user_source(source: str) -> bool:

@@ -7,9 +7,11 @@ from functools import partial
 from ..channels import watchers
 from ..content import past_scores, ring_search
 from ..content.recount import Plausible, Recount
-from ..fanout.gate import PublishGate
 from ..fanout import indexing
+from ..fanout.bell import Bell
+from ..fanout.gate import PublishGate
 from ..fanout.purges import Purges
+from ..fanout.pushes import Pushes
 from ..fanout.webhooks import Webhook
 from ..store import leases, log
 from ..store.database import Database
@@ -26,6 +28,11 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     jobs.append(Job("views", 24 * 3600, recount.run))
     jobs.append(Job("rings", 24 * 3600, partial(ring_search.search, database, writer, clock)))
     jobs.append(Job("search", 0.5, partial(indexing.catch_up, database)))
+    bell = Bell(database, writer, clock, settings.bell_window_seconds)
+    jobs.append(Job("bell", 600, partial(bell.tend, settings.notification_days)))
+    if settings.push_url:
+        push_hook = Webhook(settings.push_url, settings.webhook_secret)
+        jobs.append(Job("pushes", 0.25, Pushes(database, push_hook, clock).send_due))
     if settings.purge_url:
         purge_hook = Webhook(settings.purge_url, settings.webhook_secret)
         jobs.append(Job("purges", 0.5, Purges(database, purge_hook).send_due))

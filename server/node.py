@@ -13,6 +13,7 @@ from ..channels.redis_link import RedisLink
 from ..channels.streams import Streams
 from ..channels.tail import Tail
 from ..channels.watchers import Watchers
+from ..fanout.bell import Bell
 from ..fanout.counts import keep_counted
 from ..fanout.pings import Pings
 from ..fanout.probe import Probe
@@ -22,10 +23,11 @@ from ..feeds.cursors import Cursors
 from ..feeds.history import History
 from ..feeds.home import CachedHomes
 from ..feeds.memory import Memory
+from ..feeds.notifications import Notifications
 from ..feeds.pages import Pages
 from ..feeds.people import People
-from ..feeds.standing import Standing
 from ..feeds.search import Search
+from ..feeds.standing import Standing
 from ..feeds.threads import Threads
 from ..protocol.position import Position
 from ..sessions.access.origins import Origins
@@ -168,6 +170,8 @@ async def open_node(
             background.start("the probe", probe.run)
             console.start(background)
             start_guard(guard, background)
+            if settings.role != "sessions":
+                background.start("the bell", Bell(database, writer, clock, settings.bell_window_seconds).run)
             for job in jobs if settings.role != "sessions" else ():
                 background.start(job.name, partial(keep_schedule, database, job))
             yield Services(
@@ -183,6 +187,7 @@ async def open_node(
                 pings,
                 History(database, threads, cursors),
                 People(database, cursors),
+                Notifications(database, cursors),
                 Standing(database, cursors),
                 registry,
                 probe,

@@ -26,6 +26,9 @@ class Settings:
     edge_seconds: int = 10
     purge_url: str | None = None
     gate_url: str | None = None
+    push_url: str | None = None
+    bell_window_seconds: float = 600
+    notification_days: int = 30
     webhook_secret: str | None = None
     public_url: str | None = None
     # None leaves the value that the database holds.

@@ -132,7 +132,7 @@ class Session:
                 earliest = min(earliest, kept.complete_through)
                 continue
             self.unsubscribe(channel.name)
-            user = caller.user if channel.kind == "home" else caller.viewer
+            user = caller.user if channel.kind in ("home", "notifications") else caller.viewer
             subscription = Subscription(self.link, self.host.streams, channel, user, start)
             self._subscriptions[channel.name] = subscription
             self.fell_behind(subscription)

@@ -18,6 +18,7 @@ from . import (
     editing,
     health,
     metrics,
+    notifications,
     openapi,
     ops,
     posts,
@@ -48,6 +49,7 @@ ROUTES = [
     *users.routes,
     *access.routes,
     *relations.routes,
+    *notifications.routes,
     *ops.routes,
     *health.routes,
 ]

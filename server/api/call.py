@@ -12,10 +12,11 @@ from ...content.items import Actor, Origin, Ruling
 from ...fanout.pings import Pings
 from ...fanout.probe import Probe
 from ...feeds.history import History
+from ...feeds.notifications import Notifications
 from ...feeds.pages import Pages
 from ...feeds.people import People
-from ...feeds.standing import Standing
 from ...feeds.search import Search
+from ...feeds.standing import Standing
 from ...feeds.threads import Threads
 from ...protocol import limits
 from ...protocol.errors import Refusal
@@ -47,6 +48,7 @@ class Services:
     pings: Pings
     history: History
     people: People
+    notifications: Notifications
     standing: Standing
     registry: Registry
     probe: Probe

@@ -140,6 +140,16 @@ node_flags = _together(
         metavar="URL",
         callback=http_url,
     ),
+    _setting("--push-url", "A webhook that is handed notifications.", metavar="URL", callback=http_url),
+    _setting(
+        "--bell-window-seconds",
+        "The time over which a large audience is notified of a post.",
+        type=click.IntRange(0, 6 * 3600),
+        metavar="N",
+    ),
+    _setting(
+        "--notification-days", "How long notifications are kept.", type=click.IntRange(1, 36_500), metavar="N"
+    ),
     _setting(
         "--allow-origin",
         "Another site whose pages may call this server. Repeatable.",

@@ -86,7 +86,7 @@ class Caller(NamedTuple):
     def require_channel(self, channel: Channel) -> None:
         self.require("read")
         channel = channel.subject
-        if channel.kind == "home":
+        if channel.kind in ("home", "notifications"):
             self.require_user()
         elif channel.kind == "all":
             self.require_backend("subscribe to `all`")

@@ -95,7 +95,7 @@ votes = Table(
     Column("counted_after", Int64, nullable=False, server_default="0"),
     # Of the voter's first vote on the item, so that taking it back and casting it again makes it no fresher.
     *zeroed("created_at"),
-    Index("votes_by_voter", "voter"),
+    Index("votes_by_voter", "voter", "created_at"),
     sqlite_with_rowid=False,
 )
 

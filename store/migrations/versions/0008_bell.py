@@ -46,3 +46,5 @@ def upgrade() -> None:
         sqlite_where=with_bell,
         postgresql_where=with_bell,
     )
+    op.drop_index("votes_by_voter", "votes")
+    op.create_index("votes_by_voter", "votes", ["voter", "created_at"])
