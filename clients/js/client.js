@@ -1,3 +1,4 @@
+import { FeedlineError } from "./errors.js";
 import { Http } from "./http.js";
 import { PostsView } from "./posts-view.js";
 import { Scores } from "./scores.js";
@@ -156,6 +157,14 @@ export class Client {
   }
 
   /**
+   * @param {Paging} [query]
+   * @returns {Promise<Page<Community>>}
+   */
+  followedCommunities(query) {
+    return this.request("GET", "/v1/follows/community", { query });
+  }
+
+  /**
    * @param {string} name
    * @returns {Promise<Community>}
    */
@@ -172,6 +181,39 @@ export class Client {
   }
 
   /**
+   * @param {string} user
+   * @param {Paging} [query]
+   * @returns {Promise<Page<User>>}
+   */
+  followers(user, query) {
+    return this.request("GET", `/v1/users/${part(user)}/followers`, { query });
+  }
+
+  /**
+   * @param {string} user
+   * @param {Paging} [query]
+   * @returns {Promise<Page<User>>}
+   */
+  following(user, query) {
+    return this.request("GET", `/v1/users/${part(user)}/following`, { query });
+  }
+
+  /**
+   * Whether the user follows it.
+   * @param {"user" | "community"} kind
+   * @param {string} name
+   */
+  async follows(kind, name) {
+    try {
+      await this.request("GET", `/v1/follows/${kind}/${part(name)}`);
+      return true;
+    } catch (error) {
+      if (FeedlineError.from(error).code === "not_found") return false;
+      throw error;
+    }
+  }
+
+  /**
    * @param {"user" | "community"} kind
    * @param {string} name
    */
@@ -185,6 +227,14 @@ export class Client {
    */
   async unfollow(kind, name) {
     await this.request("DELETE", `/v1/follows/${kind}/${part(name)}`);
+  }
+
+  /**
+   * @param {Paging} [query]
+   * @returns {Promise<Page<User>>}
+   */
+  blocks(query) {
+    return this.request("GET", "/v1/blocks", { query });
   }
 
   /** @param {string} user */

@@ -1,60 +1,34 @@
-// The web app: who is signed in, and so which screen shows.
+// The web app: who is signed in.
 
 import { FeedlineError } from "../js/index.js";
 import { find } from "./dom.js";
-import { showHome } from "./home.js";
-import { nameOf } from "./people.js";
+import { showFrame } from "./frame.js";
+import { runRouter } from "./router.js";
 import { open, showSignIn } from "./sign-in.js";
+import { Visit } from "./visit.js";
 
 // Kept for this tab alone: a reload stays signed in, and another tab can be someone else.
 const STORAGE_KEY = "feedline.credentials";
-const STATES = {
-  idle: "Connecting…",
-  connecting: "Connecting…",
-  live: "Live",
-  reconnecting: "Reconnecting…",
-  closed: "Disconnected",
-};
-const TOKEN_FAULTS = ["unauthorized", "invalid_token", "token_expired"];
 
-/** @type {(() => void) | null} */
-let leave = null;
+/** @type {Visit | null} */
+let visit = null;
 
 /** @param {import("./sign-in.js").Credentials} credentials */
 async function signIn(credentials) {
   const { client, user } = open(credentials);
   const me = await client.user(user);
   sessionStorage.setItem(STORAGE_KEY, JSON.stringify(credentials));
-  leave?.();
-
-  const badge = find("#connection");
-  client.connection.subscribe(({ state, error }) => {
-    if (badge.dataset.state !== state) badge.textContent = STATES[state];
-    badge.dataset.state = state;
-    badge.title = error?.message ?? "";
-  });
-  showAccount(nameOf(me));
-  const leaveHome = showHome(client, (error) => {
-    if (TOKEN_FAULTS.includes(error.code)) signOut(`Signed out: ${error.message}.`);
-  });
-  leave = () => {
-    leaveHome();
-    client.close();
-  };
+  visit?.end();
+  visit = new Visit(client, me, (error) => signOut(`Signed out: ${error.message}.`));
+  showFrame(visit);
+  runRouter(visit);
 }
 
 function signOut(notice = "") {
-  leave?.();
-  leave = null;
+  visit?.end();
+  visit = null;
   sessionStorage.removeItem(STORAGE_KEY);
-  showAccount(null);
   showSignIn(signIn, notice);
-}
-
-/** @param {string | null} name */
-function showAccount(name) {
-  find("#me").textContent = name;
-  find("#connection").hidden = find("#sign-out").hidden = name === null;
 }
 
 find("#sign-out").onclick = () => signOut();

@@ -1,12 +1,13 @@
 // Building the page. Text only ever enters it as text nodes and properties, never as markup.
 
 /**
- * @param {string} tag
- * @param {object} properties
- * @param {...(Node | string | null | false)} children Those that are empty are left out.
- * @returns {HTMLElement}
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {...(Node | string | null | undefined | false)} children Those that are empty are left out.
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
-export function element(tag, properties, ...children) {
+export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children.flatMap((child) => child || []));
   return node;
@@ -37,10 +38,11 @@ export function onSubmit(form, action, problem = find(".problem", form)) {
   const field = find("input, textarea", form);
   form.onsubmit = async (event) => {
     event.preventDefault();
-    if (button.disabled) return;
-    button.disabled = field.readOnly = true;
+    if (field.readOnly) return;
+    // A button that is really disabled would lose the focus.
+    button.ariaDisabled = String((field.readOnly = true));
     if (await attempt(action, problem)) form.reset();
-    button.disabled = field.readOnly = false;
+    button.ariaDisabled = String((field.readOnly = false));
   };
 }
 

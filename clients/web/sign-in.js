@@ -2,7 +2,7 @@
 
 import { Client } from "../js/index.js";
 import { attempt, element, find, onSubmit, showScreen } from "./dom.js";
-import { avatar, nameOf } from "./people.js";
+import { avatar, nameOf } from "./parts/people.js";
 
 /**
  * A pasted token, or the id of a sample person.
@@ -17,6 +17,7 @@ const signedOut = new Client(".");
  */
 export async function showSignIn(signIn, notice) {
   showScreen("sign-in");
+  document.title = "Sign in · Feedline";
   const problem = find("main > .problem");
   const samples = find(".samples");
   problem.textContent = notice;

@@ -14,7 +14,7 @@ from .options import node_flags, settings_of
 @node_flags
 @access_flags
 def demo(**flags: Any) -> None:
-    """Run a node with sample people who keep posting.
+    """Run a node with sample people who keep posting, voting and commenting.
 
     Its data is its own, in the folder `demo` of the data dir, so it takes no --database.
     """

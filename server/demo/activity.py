@@ -2,83 +2,112 @@
 
 import asyncio
 import itertools
-from collections import deque
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import UTC, datetime, timedelta
+from collections.abc import Awaitable, Callable, Generator, Sequence
+from contextlib import contextmanager
 from random import Random
+from typing import NamedTuple
 
 from ...clients import Client, FeedlineError, sign_token
+from ...protocol.discussion import Comment
 from ...protocol.models import Post
-from .cast import AFTERTHOUGHTS, PEOPLE, Person
+from .cast import CROWD, PEOPLE
+from .stories import AFTERTHOUGHTS, STORIES
 
-Clients = Mapping[Person, Client]
-
-HISTORY_POSTS = 180
-_HISTORY_STEP = timedelta(minutes=23)
+BACKEND = "demo-backend"
 # Never handed out, and it must last as long as the demo runs.
 _TOKEN_SECONDS = 10 * 365 * 24 * 3600
-_BACKEND = "demo-backend"
+_POST_SECONDS, _COMMENT_SECONDS, _VOTE_SECONDS = 7, 1.5, 0.2
+_POSTS_TO_AN_EDIT = 5
+# The top of home, which is where a visitor is looking.
+_POSTS_IN_SIGHT = 10
 
 
-@asynccontextmanager
-async def clients_of_people(url: str, secret: str) -> AsyncGenerator[Clients]:
-    """Each is the backend acting for one person, since only the backend may backdate a post."""
-    token = sign_token(secret, _BACKEND, scope="backend", ttl_seconds=_TOKEN_SECONDS)
-    async with AsyncExitStack() as stack:
-        yield {
-            person: await stack.enter_async_context(Client(url, token, acting_as=person.id))
-            for person in PEOPLE
-        }
+class Line(NamedTuple):
+    speaker: str
+    body: str
+    parent_id: str | None
 
 
-async def seed(clients: Clients) -> None:
-    """Each step is safe to repeat after a crash. The last marks it done, so later changes are left alone."""
-    anyone = clients[PEOPLE[0]]
-    if (await anyone.user(_BACKEND)).name:
-        return
-
-    await asyncio.gather(
-        *(
-            client.update_user(person.id, name=person.name, bio=person.bio)
-            for person, client in clients.items()
-        ),
-        *(clients[fan].follow(person.id) for fan, person in itertools.permutations(PEOPLE, 2)),
-    )
-    random, now = Random(0), datetime.now(UTC)
-    for first in range(0, HISTORY_POSTS, len(PEOPLE)):
-        await asyncio.gather(
-            *(
-                clients[person].create_post(
-                    person.remark(random),
-                    foreign_id=f"history-{number}",
-                    created_at=now - _HISTORY_STEP * (number + random.random()),
-                )
-                for number, person in enumerate(random.sample(PEOPLE, len(PEOPLE)), first)
-            )
-        )
-    await anyone.update_user(_BACKEND, name="The demo")
+def backend_client(url: str, secret: str) -> Client:
+    """It acts for each person in turn, since only the backend may backdate a post."""
+    return Client(url, sign_token(secret, BACKEND, scope="backend", ttl_seconds=_TOKEN_SECONDS))
 
 
-async def keep_busy(clients: Clients, pause_seconds: float = 2) -> None:
-    """Edits and deletions fall on the latest posts, where a reader sees them happen."""
-    random = Random()
-    recent: deque[tuple[Client, Post]] = deque(maxlen=4)
-    speakers = itertools.cycle(random.sample(PEOPLE, len(PEOPLE)))
-    for action in itertools.cycle(("post", "post", "edit", "post", "delete", "post", "post", "post")):
-        if action == "post":
-            person = next(speakers)
-            recent.append((clients[person], await clients[person].create_post(person.remark(random))))
-        else:
-            client, post = chosen = random.choice(recent)
-            recent.remove(chosen)
-            try:
-                if action == "edit":
-                    await client.edit_post(post.id, body=f"{post.body}\n{random.choice(AFTERTHOUGHTS)}")
-                else:
-                    await client.delete_post(post.id)
-            except FeedlineError as error:
-                # A visitor, signed in as its author, may have deleted it first.
-                if error.code != "not_found":
-                    raise
-        await asyncio.sleep(pause_seconds * random.uniform(0.5, 1.5))
+@contextmanager
+def despite_visitors() -> Generator[None]:
+    """A visitor, signed in as a sample person, may have deleted the item or blocked its author."""
+    try:
+        yield
+    except FeedlineError as error:
+        if error.code not in ("not_found", "blocked", "forbidden"):
+            raise
+
+
+def something_to_say(random: Random, post: Post, comments: Sequence[Comment]) -> Line | None:
+    """A remark on the post or a retort to a late comment, by someone else, and new to this thread."""
+    parent = random.choice(comments[-3:]) if comments and random.random() < 0.6 else None
+    author, said = (parent or post).author, {comment.body for comment in comments}
+    lines = [
+        Line(person.id, body, parent and parent.id)
+        for person in PEOPLE
+        if author and person.id != author.id
+        for body in (person.retorts if parent else person.remarks)
+        if body not in said
+    ]
+    return random.choice(lines) if lines else None
+
+
+class Town:
+    """Its people read their home pages, so they also answer and vote on what visitors write."""
+
+    def __init__(self, backend: Client) -> None:
+        self._backend = backend
+        self._random = Random()
+        self._stories = enumerate(itertools.cycle(STORIES), 1)
+
+    async def keep_busy(self, haste: float = 1) -> None:
+        async def repeat(action: Callable[[], Awaitable[None]], seconds: float) -> None:
+            while True:
+                with despite_visitors():
+                    await action()
+                await asyncio.sleep(seconds / haste * self._random.uniform(0.5, 1.5))
+
+        async with asyncio.TaskGroup() as group:
+            group.create_task(repeat(self._post, _POST_SECONDS))
+            group.create_task(repeat(self._comment, _COMMENT_SECONDS))
+            group.create_task(repeat(self._vote, _VOTE_SECONDS))
+
+    async def _post(self) -> None:
+        number, story = next(self._stories)
+        author = self._backend.as_user(story.author)
+        post = await author.create_post(story.body, title=story.title, community=story.community)
+        if number % _POSTS_TO_AN_EDIT == 0:
+            await asyncio.sleep(1)
+            await author.edit_post(post.id, body=f"{post.body}\n{self._random.choice(AFTERTHOUGHTS)}")
+
+    async def _comment(self) -> None:
+        if post := await self._something_to_read():
+            line = something_to_say(self._random, post, await self._comments_on(post))
+            if line:
+                speaker = self._backend.as_user(line.speaker)
+                await speaker.create_comment(post.id, line.body, parent_id=line.parent_id)
+
+    async def _vote(self) -> None:
+        random = self._random
+        if post := await self._something_to_read():
+            comments = await self._comments_on(post) if random.random() < 0.4 else []
+            voter = self._backend.as_user(random.choice(CROWD))
+            await voter.vote(random.choice(comments or [post]).id, 1 if random.random() < 0.9 else -1)
+
+    async def _something_to_read(self) -> Post | None:
+        """The higher on the page, the likelier."""
+        random = self._random
+        reader = self._backend.as_user(random.choice(PEOPLE).id)
+        page = await reader.home(sort="new" if random.random() < 0.8 else "hot", limit=_POSTS_IN_SIGHT)
+        return page.items[int(len(page.items) * random.random() ** 1.5)] if page.items else None
+
+    async def _comments_on(self, post: Post) -> list[Comment]:
+        comments: list[Comment] = [
+            each async for each in self._backend.comments_on(post.id) if not each.deleted
+        ]
+        return sorted(comments, key=lambda comment: comment.created_at)

@@ -1,19 +1,35 @@
-"""The sample people, who are all made up, and what they have to say."""
+"""The sample people, who are all made up, and their communities."""
 
-from random import Random
 from typing import NamedTuple
 
 
+class Community(NamedTuple):
+    name: str
+    title: str
+    rules: str
+
+
 class Person(NamedTuple):
+    """`remarks` suit any post, and `retorts` any comment."""
+
     id: str
     name: str
     bio: str
-    news: tuple[str, ...]
-    asides: tuple[str, ...]
+    remarks: tuple[str, ...]
+    retorts: tuple[str, ...]
 
-    def remark(self, random: Random) -> str:
-        return f"{random.choice(self.news)} {random.choice(self.asides)}"
+    @property
+    def avatar(self) -> str:
+        return f"/demo/avatars/{self.id}.svg"
 
+
+COMMUNITIES = (
+    Community("river", "River News", "Crossings, floods and things found floating. Be kind to the ducks."),
+    Community("science", "Pond Science", "Findings, however small. Show your working."),
+    Community("kitchen", "Kitchen Table", "Recipes and disasters. If you mention cake, bring cake."),
+    Community("garden", "Garden Plots", "All that grows, and all that eats it."),
+    Community("books", "Book Nook", "What to read, and by what light. No spoilers, no open flames."),
+)
 
 PEOPLE = (
     Person(
@@ -21,79 +37,105 @@ PEOPLE = (
         "Captain Otter",
         "Runs the river ferry",
         (
-            "The ferry is running ten minutes late on account of ducks.",
-            "Fog on the water, so we are steering by the smell of the bakery.",
-            "Someone left a tuba on the upper deck.",
-            "New record for the crossing: four minutes, mostly sideways.",
-            "Found an excellent pebble by the landing.",
+            "This is going in the logbook.",
+            "I read this out to the passengers, and two of them clapped.",
+            "Twenty years on the river and I have seen nothing like it.",
+            "If anything needs carrying across, the first trip is free.",
+            "Have you tried floating on your back and thinking it over?",
         ),
-        ("All aboard.", "Morale is high.", "It is going in the logbook.", "The river has no comment."),
+        ("Aye, well said.", "That is mutiny, but I like it.", "Steady as she goes.", "I owe you a pebble."),
     ),
     Person(
         "heron",
         "Professor Heron",
         "Studies standing still",
         (
-            "Stood on one leg for six hours. Tomorrow, the control leg.",
-            "My survey of the pond's fish has run out of participants.",
-            "Today's lecture is moved to the shallow end.",
-            "Early results suggest that the reflection is also a heron.",
-            "The frogs have declined to review my paper.",
+            "Fascinating. What was the sample size?",
+            "I predicted this some years ago, in a footnote.",
+            "I have considered this for three hours without blinking, and I agree.",
+            "May I use this in Thursday's lecture?",
+            "More research is needed, preferably over lunch.",
         ),
-        ("More research is needed.", "See footnote 12.", "This will be on the exam.", "Fascinating."),
+        (
+            "Citation needed.",
+            "I stand corrected, on one leg.",
+            "A bold hypothesis.",
+            "That will be on the exam.",
+        ),
     ),
     Person(
         "badger",
         "Badger the Baker",
         "Up before everyone",
         (
-            "Blackberry buns are out of the oven.",
-            "The sourdough has escaped its bowl and is heading for the door.",
-            "Trying acorn flour in the scones today.",
-            "Baked thirteen pies and can account for eleven.",
-            "The honey cake came out shaped like the mayor.",
+            "This calls for a pie. Most things do.",
+            "Read this at four in the morning and woke the dough laughing.",
+            "Come by the shop and tell me the whole story. The kettle is on.",
+            "My grandmother always said this would happen.",
+            "I am naming a bun after this.",
         ),
-        ("Come early.", "Bring your own basket.", "There is flour everywhere.", "No regrets."),
+        (
+            "Have a scone and say that again.",
+            "You are not wrong.",
+            "Needs more butter.",
+            "Half baked, but go on.",
+        ),
     ),
     Person(
         "moth",
         "Madame Moth",
         "Reviews lamps",
         (
-            "The porch light on Mill Lane: warm, generous, a little showy.",
-            "Circled the new street lamp forty times to be fair to it.",
-            "Tried once more to reach the moon.",
-            "The library's reading lamp is still the best in town.",
-            "A candle, in this day and age. How daring.",
+            "Illuminating. Four and a half stars.",
+            "I keep coming back to this, and bumping into it.",
+            "The brightest thing I have read all evening.",
+            "Lovely, but how was the lighting?",
+            "I was there, darling. On the ceiling.",
         ),
-        ("Five stars.", "I shall return.", "Quite dazzling.", "Full review at dusk."),
+        (
+            "How dazzling of you.",
+            "A dim view, surely.",
+            "I am strangely drawn to this.",
+            "Tell me more at dusk.",
+        ),
     ),
     Person(
         "robot",
         "Robot No. 7",
         "Learning to garden",
         (
-            "Tomato count: 3. Yesterday's tomato count: 4. Investigating.",
-            "Watered the beans, and by accident my left knee.",
-            "A snail has moved into my charging dock.",
-            "Read the manual aloud to the seedlings.",
-            "The sunflower is now taller than my specification.",
+            "Logging this as joy.",
+            "I have read this 4,096 times. It holds up.",
+            "Question: would it help to water it?",
+            "Forwarded to the snail. Expect an answer by spring.",
+            "This was not in the manual.",
         ),
-        ("Logging this as joy.", "Recalibrating.", "All systems leafy.", "Beep."),
+        (
+            "Recalibrating.",
+            "Confirmed to six decimal places.",
+            "Was that a joke? I enjoyed it.",
+            "Beep, sincerely.",
+        ),
     ),
     Person(
         "dragon",
         "Dot the Dragon",
         "Keeps the library, carefully",
         (
-            "Sneezed in the poetry section. It is now a short poetry section.",
-            "The atlas is back after ninety years, and the fine is waived.",
-            "Story hour today is about a very reasonable dragon.",
-            "Reshelved the mysteries and will not say where.",
-            "It is not a hoard if it has a catalogue.",
+            "We have a book on this. Third floor, slightly singed.",
+            "Filed under local history.",
+            "I gasped, and now we need new curtains.",
+            "The same thing happened four hundred years ago. It ended well.",
+            "This warmed my heart, which was already rather warm.",
         ),
-        ("Quiet, please.", "Open until nine.", "Mind the tail.", "Bookmarks are free."),
+        (
+            "Quietly, please. But yes.",
+            "That is a story for another day.",
+            "Noted, in pencil.",
+            "Long overdue.",
+        ),
     ),
 )
 
-AFTERTHOUGHTS = ("Update: all is well.", "Edit: I stand by this.", "Correction: it was Tuesday.")
+# They only vote, so that scores can pass the number of people.
+CROWD = tuple(f"duck-{number}" for number in range(1, 81))

@@ -1,15 +1,17 @@
 """Puts the demo on a port."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 
+from ...clients import Client
 from .. import data_dir
 from ..api.app import make_app
 from ..background import Background
 from ..node import open_node
 from ..serving import bind, serving, until_stopped, url_of
 from ..settings import Settings
-from . import activity, sign_in
+from . import activity, history, sign_in
 
 
 async def run(settings: Settings) -> None:
@@ -24,12 +26,19 @@ async def run(settings: Settings) -> None:
         async with open_node(own, more_secrets=[real_secret]) as services:
             app = make_app(services)
             sign_in.add_routes(app, secret)
-            async with serving(app, listener), activity.clients_of_people(url, secret) as clients:
-                await activity.seed(clients)
+            async with serving(app, listener), activity.backend_client(url, secret) as backend:
+                await history.write_posts(backend)
                 background = Background()
-                background.start("sample people", partial(activity.keep_busy, clients))
+                background.start("sample history", partial(_discuss_once, backend))
+                background.start("sample people", activity.Town(backend).keep_busy)
                 print(f"The Feedline demo is running: open {url}", flush=True)
                 try:
                     await until_stopped(services.console.drain)
                 finally:
                     await background.stop()
+
+
+async def _discuss_once(backend: Client) -> None:
+    await history.discuss_posts(backend)
+    # A background task that returns is started again.
+    await asyncio.Future[None]()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from ipaddress import ip_address
+from pathlib import Path
 
 from aiohttp import web
 
@@ -15,7 +16,9 @@ _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 def add_routes(app: web.Application, secret: str) -> None:
     async def list_people(request: web.Request) -> web.Response:
         _require_local(request)
-        return web.json_response([{"id": each.id, "name": each.name, "bio": each.bio} for each in PEOPLE])
+        return web.json_response(
+            [{"id": each.id, "name": each.name, "bio": each.bio, "avatar": each.avatar} for each in PEOPLE]
+        )
 
     async def give_token(request: web.Request) -> web.Response:
         _require_local(request)
@@ -31,6 +34,7 @@ def add_routes(app: web.Application, secret: str) -> None:
     app.router.add_post("/demo/ops/token", give_ops_token)
     app.router.add_get("/demo/people", list_people)
     app.router.add_post("/demo/people/{id}/token", give_token)
+    app.router.add_static("/demo/avatars", Path(__file__).with_name("avatars"))
 
 
 def _require_local(request: web.Request) -> None:

@@ -1,9 +1,20 @@
 import pytest
 
-from ..support.browser import chromium_page
+from ..support.browser import WebApp, chromium
 
 
 @pytest.fixture
-async def page():
-    async with chromium_page() as page:
-        yield page
+async def open_window():
+    async with chromium() as open_window:
+        yield open_window
+
+
+@pytest.fixture
+async def page(open_window):
+    return await open_window()
+
+
+@pytest.fixture
+def app(page):
+    page.on("dialog", lambda dialog: dialog.accept())
+    return WebApp(page)

@@ -2,12 +2,13 @@
 
 import asyncio
 import signal
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from aiohttp import web
 from feedline.clients import Client, FeedlineError
 from feedline.server.api.app import make_app
-from feedline.server.demo import activity, sign_in
+from feedline.server.demo import activity, history, sign_in
 from feedline.server.demo.cast import PEOPLE
 
 from ..support.nodes import NodeProcess, run_feedline
@@ -28,17 +29,28 @@ async def sample_token(url, user):
         return (await visitor.request("POST", f"/demo/people/{user}/token"))["token"]
 
 
-async def test_people_follow_each_other_and_post_edit_and_delete(site, stack):
-    clients = await stack.enter_async_context(activity.clients_of_people(site.url, SECRET))
-    await activity.seed(clients)
+async def test_people_post_edit_comment_and_vote_also_on_a_visitors_post(site, stack):
+    backend = await stack.enter_async_context(activity.backend_client(site.url, SECRET))
+    await history.write_posts(backend)
     otter = site.client("otter")
+    await otter.block("heron")
+    # Dated ahead, so that it stays in sight however fast they post.
+    ahead = datetime.now(UTC) + timedelta(hours=1)
+    visitors = await backend.as_user("visitor").create_post("Hello", community="river", created_at=ahead)
     since = (await otter.home()).position
-    busy = asyncio.create_task(activity.keep_busy(clients, pause_seconds=0))
+    busy = asyncio.create_task(activity.Town(backend).keep_busy(haste=100))
 
-    unseen = {"post.created", "post.updated", "post.deleted", *(person.name for person in PEOPLE)}
-    async for event in otter.subscribe("home", since=since):
-        if not (unseen := unseen - {event.type, event.data.get("author", {}).get("name")}):
+    unseen = {"post.created", "post.updated", "comment.created", "a reply", *(each.id for each in PEOPLE)}
+    async for event in backend.subscribe("all", since=since):
+        unseen -= {event.type, event.data["author"]["id"], event.data.get("parent_id") and "a reply"}
+        if not unseen:
             break
+
+    async def is_noticed():
+        counts = (await otter.post(visitors.id)).counts
+        return counts.ups and counts.comments
+
+    await until(is_noticed)
     assert busy.cancel()
 
 
@@ -47,16 +59,21 @@ async def test_a_restart_neither_repeats_nor_restores_the_history(tmp_path, stac
     await announced(demo)
     otter = await stack.enter_async_context(Client(demo.url, await sample_token(demo.url, "otter")))
 
-    async def history():
+    async def old_posts():
         return [post.id async for post in otter.home(limit=100) if post.foreign_id]
 
-    deleted, *kept = await history()
-    assert len(kept) == activity.HISTORY_POSTS - 1
+    deleted, *kept = await old_posts()
+    assert len(kept) == history.POSTS - 1
     await Site([demo.url], stack).backend().delete_post(deleted)
     assert demo.stop(signal.SIGTERM) == 0
     demo.start()
     await announced(demo, times=2)
-    assert await history() == kept
+    assert await old_posts() == kept
+
+    async def is_discussed():
+        return (await otter.post(kept[0])).counts.comments >= 5
+
+    await until(is_discussed)
     assert len(demo.output().splitlines()) == 2
 
 

@@ -32,25 +32,40 @@ _START = """async (token) => {
     };
 }"""
 
+_OUTLINE = """[...document.querySelectorAll(".comment")].map((node) => {
+    const depth = (node) => (node ? 1 + depth(node.parentElement.closest(".comment")) : -1);
+    return "-".repeat(depth(node)) + (node.querySelector(":scope > .content .body")?.textContent ?? "");
+})"""
+
 
 @contextlib.asynccontextmanager
-async def chromium_page():
-    """An uncaught error in a page, or anything that its CSP had to stop, fails the test."""
+async def chromium():
+    """Gives a function that opens a window. An uncaught error in one, or anything that its CSP had to stop,
+    fails the test."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "these tests need `chromium` on PATH"
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=_FLAGS)
-        # `page.context.new_page()` opens a second window, which is held to the same.
+    errors = []
+
+    async def open_window():
         context = await browser.new_context(viewport={"width": 900, "height": 700})
         context.set_default_timeout(DEADLINE_SECONDS * 1000)
-        errors = []
         context.on("weberror", lambda report: errors.append(report.error))
         context.on(
             "console", lambda line: "Content Security Policy" in line.text and errors.append(line.text)
         )
-        yield await context.new_page()
+        return await context.new_page()
+
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        yield open_window
         await browser.close()
     assert not errors
+
+
+@contextlib.asynccontextmanager
+async def chromium_page():
+    async with chromium() as open_window:
+        yield await open_window()
 
 
 async def until_equal(read, expected):
@@ -90,7 +105,31 @@ class WebApp:
 
     async def post(self, body):
         await self.page.get_by_label("Your post").fill(body)
-        await self.page.get_by_role("button", name="Post", exact=True).click()
+        await self.button("Post").click()
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    async def go(self, link):
+        await self.page.get_by_role("link", name=link, exact=True).first.click()
+
+    async def open(self, address):
+        await self.page.evaluate("(address) => { location.hash = address }", address)
+
+    def item(self, body):
+        """The post or comment with this text."""
+        return self.page.get_by_text(body, exact=True).locator("xpath=ancestor::article[1]")
+
+    async def press(self, name, body):
+        """The item's own button, and not one of a reply's."""
+        await self.item(body).get_by_role("button", name=name, exact=True).first.click()
+
+    async def until_score(self, body, score):
+        await until_equal(self.item(body).locator(".score").first.text_content, str(score))
+
+    async def until_outline(self, expected):
+        """The thread's comments, each after a dash for every level that it is nested."""
+        await becomes(self.page, _OUTLINE, expected)
 
     async def bodies(self):
         return await self.page.locator(".post .body").all_text_contents()
