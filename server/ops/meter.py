@@ -1,5 +1,6 @@
 """Turns the metrics that Prometheus reads into the dashboard's figures, so nothing is counted twice."""
 
+import asyncio
 import math
 import resource
 import time
@@ -21,6 +22,7 @@ Key = TypeVar("Key")
 # Prometheus's own figures of a process are missing under --workers.
 MEMORY = Gauge("feedline_memory_bytes", "Resident memory.", multiprocess_mode="livesum")
 FILE_LIMIT = Gauge("feedline_open_file_limit", "The limit of open files.", multiprocess_mode="livesum")
+TASKS = Gauge("feedline_tasks", "Tasks on the event loop.", multiprocess_mode="livesum")
 
 # Longer than a reading takes to reach another node, so that no spike falls between two looks.
 _WINDOW_TICKS = 3
@@ -91,6 +93,7 @@ class Meter:
 
         MEMORY.set(memory_bytes := _memory_bytes())
         FILE_LIMIT.set(open_file_limit())
+        TASKS.set(len(asyncio.all_tasks()))
         within = [0, *growth("feedline_delivery_seconds_bucket").values()]
         self.reading = Reading(
             connects=sum(rates("feedline_connects_total").values()),
