@@ -78,9 +78,9 @@ class Servers(ExitStack):
     def cpu_seconds(self):
         """So far, by kind of server. Other work on the machine disturbs this less than it does a clock."""
         return {
-            "nodes": sum(_cpu_seconds(node.pid) for node in self.nodes),
-            "Redis": _cpu_seconds(self.redis.popen.pid),
-            "PostgreSQL": _cpu_seconds(self.postgres.popen.pid),
+            "nodes": sum(cpu_seconds_of(node.pid) for node in self.nodes),
+            "Redis": cpu_seconds_of(self.redis.popen.pid),
+            "PostgreSQL": cpu_seconds_of(self.postgres.popen.pid),
         }
 
 
@@ -102,7 +102,7 @@ def _show_trouble(log):
             sys.stderr.write(line)
 
 
-def _cpu_seconds(pid):
+def cpu_seconds_of(pid):
     """Of a process and its living children, as Linux counts it."""
     seconds = 0
     for process in Path("/proc").glob("[0-9]*"):
