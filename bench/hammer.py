@@ -36,7 +36,9 @@ class _Line:
         if not self.answer.startswith(b"HTTP/1.1 2"):
             raise SystemExit(f"a request was refused: {self.answer[:600]}")
         length = _LENGTH.search(self.answer, 0, end)
-        return self.answer[end + 4 :] if len(self.answer) - end - 4 == int(length[1] if length else 0) else None
+        return (
+            self.answer[end + 4 :] if len(self.answer) - end - 4 == int(length[1] if length else 0) else None
+        )
 
 
 def hammer(url, requests, is_right, *, connections=64, seconds=4):

@@ -33,7 +33,9 @@ async def populate(servers, url):
         ids = [None] * 100
         for _ in range(10):
             bodies = ({"body": "word " * 20, "parent_id": chance.choice(ids)} for _ in range(100))
-            made = await asyncio.gather(*(client.request("POST", f"/v1/posts/{post}/comments", b) for b in bodies))
+            made = await asyncio.gather(
+                *(client.request("POST", f"/v1/posts/{post}/comments", b) for b in bodies)
+            )
             ids += [comment["id"] for comment in made]
     await asyncio.sleep(1)
     return {"listing": "/v1/communities/news/posts?sort=hot", "thread": f"/v1/posts/{post}/comments"}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import orjson
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from ..protocol.discussion import Comment
 from ..protocol.models import Author, Counts
@@ -74,10 +74,9 @@ _IN_COMMUNITY = (
     .limit(bindparam("limit"))
 )
 _LATEST = (
-    select(_c.id)
-    .where(_c.author == bindparam("author"), _c.post == bindparam("post"))
-    .order_by(_c.id.desc())
-    .limit(1)
+    select(_c.author, _c.post, func.max(_c.id))
+    .where(among("keys", _c.author, _c.post))
+    .group_by(_c.author, _c.post)
 )
 
 
@@ -96,6 +95,7 @@ def in_community(connection: Connection, before: int, limit: int, *, community: 
     return list(connection.scalars(_IN_COMMUNITY, {"community": community, "before": before, "limit": limit}))
 
 
-def latest_by(connection: Connection, author: str, post: int) -> int:
-    """0 if the author has not commented on the post."""
-    return connection.scalar(_LATEST, {"author": author, "post": post}) or 0
+def latest_by(connection: Connection, keys: list[tuple[str, int]]) -> dict[tuple[str, int], int]:
+    """For each author and post, their latest comment on it, or 0."""
+    found = {(author, post): latest for author, post, latest in connection.execute(_LATEST, {"keys": keys})}
+    return dict.fromkeys(keys, 0) | found

@@ -42,10 +42,6 @@ def load_comments(connection: Connection, ids: list[int]) -> dict[int, Comment |
     return {comment: found.get(comment, False) for comment in ids}
 
 
-def load_latest_comments(connection: Connection, keys: list[tuple[str, int]]) -> dict[tuple[str, int], int]:
-    return {key: comment_rows.latest_by(connection, *key) for key in keys}
-
-
 def load_communities(connection: Connection, names: list[str]) -> dict[str, Community | Literal[False]]:
     found = communities.load(connection, names)
     return {name: found.get(name, False) for name in names}

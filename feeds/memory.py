@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection, Row, bindparam, case, select
 
-from ..content import retagging
+from ..content import comment_rows, retagging
 from ..content.post_rows import listings_of
 from ..protocol.names import EVERYONE, counts_source, key_of, thread_source
 from ..protocol.position import Position
@@ -74,7 +74,7 @@ class Memory:
             "communities", self._loader(entries.load_communities), entries.size_of_community, 16 * _MIB
         )
         self.latest_comments = Cache(
-            "latest comments", self._loader(entries.load_latest_comments), lambda _: 300, 16 * _MIB
+            "latest comments", self._loader(comment_rows.latest_by), lambda _: 300, 16 * _MIB
         )
         self._stamps: OrderedDict[str, object] = OrderedDict()
         self._database = database

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from msgspec.structs import astuple
 from sqlalchemy import Connection
 
 from ..content import comment_rows, holds, listings, ranked
@@ -12,7 +13,7 @@ from ..content.ranked import Ranking
 from ..content.ranks import START, Place
 from ..protocol.discussion import Comment
 from ..protocol.models import HomePaging, Page, Paging, Post, PostPaging
-from ..protocol.names import HOME, comments_source, community_source, tag_source, user_source
+from ..protocol.names import HOME, comments_source, is_community_source, is_user_source, key_of
 from ..store import tables
 from ..store.database import Database
 from ..store.transaction import SERIAL_BITS
@@ -20,6 +21,7 @@ from .cursors import Cursors
 from .home import CachedHomes
 from .memory import Memory
 from .reading import Reading
+from .renditions import Rendered, Renditions
 from .scrolling import Item, fill
 from .snapshots import Snapshots
 
@@ -45,6 +47,7 @@ class Pages:
         self._homes = homes
         self._clock = clock
         self._ranked_tops = Snapshots("listings", database, memory, _ranked_top)
+        self._renditions = Renditions(clock)
 
     async def home(self, user: str, paging: HomePaging) -> Page[Post]:
         reading = await Reading.begin(self._memory, user, in_home=True)
@@ -58,24 +61,28 @@ class Pages:
             reading, name, paging, tops, partial(listings.of_home, viewer=user), reading.posts
         )
 
-    async def by_user(self, viewer: str | None, user: str, paging: PostPaging) -> Page[Post]:
-        reading = await Reading.begin(self._memory, viewer)
-        (await reading.viewer()).require(user)
-        return await self._of_source(reading, user_source(user), paging)
+    async def listing(self, viewer: str | None, source: str, paging: PostPaging) -> Rendered[Page[Post]]:
+        """Of a user, a community or a tag."""
 
-    async def in_community(self, viewer: str | None, name: str, paging: PostPaging) -> Page[Post]:
-        reading = await Reading.begin(self._memory, viewer)
-        await reading.require_community(name)
-        return await self._of_source(reading, community_source(name), paging)
+        async def build(reading: Reading) -> Page[Post]:
+            if is_user_source(source):
+                (await reading.viewer()).require(key_of(source))
+            elif is_community_source(source):
+                await reading.require_community(key_of(source))
+            return await self._of_source(reading, source, paging)
 
-    async def tagged(self, viewer: str | None, tag: str, paging: PostPaging) -> Page[Post]:
-        return await self._of_source(await Reading.begin(self._memory, viewer), tag_source(tag), paging)
-
-    async def comments_in(self, viewer: str | None, name: str, paging: Paging) -> Page[Comment]:
         reading = await Reading.begin(self._memory, viewer)
-        await reading.require_community(name)
-        query = partial(comment_rows.in_community, community=name)
-        return await self._newest(reading, comments_source(name), paging, [], query, reading.comments)
+        return await self._renditions.get(reading, (source, astuple(paging)), build)
+
+    async def comments_in(self, viewer: str | None, name: str, paging: Paging) -> Rendered[Page[Comment]]:
+        source, query = comments_source(name), partial(comment_rows.in_community, community=name)
+
+        async def build(reading: Reading) -> Page[Comment]:
+            await reading.require_community(name)
+            return await self._newest(reading, source, paging, [], query, reading.comments)
+
+        reading = await Reading.begin(self._memory, viewer)
+        return await self._renditions.get(reading, (source, astuple(paging)), build)
 
     async def held_posts(self, viewer: str, paging: Paging) -> Page[Post]:
         """The viewer's own; or for the backend, everyone's."""

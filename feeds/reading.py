@@ -1,6 +1,7 @@
 """One request's use of the node's memory: from ids to the posts and comments that its caller may see."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Self
 
 from ..content import communities
@@ -27,6 +28,11 @@ class Reading:
     async def begin(cls, memory: Memory, user: str | None, *, in_home: bool = False) -> Self:
         loads = memory.loads
         return cls(memory, user, in_home, loads, await memory.update())
+
+    def signed_out(self) -> "Reading":
+        public = copy(self)
+        public._user = None
+        return public
 
     async def viewer(self) -> Viewer:
         """Ask after reading what it is to judge: it then knows of any block that came before that."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import astuple, replace
 from sqlalchemy import Connection
@@ -18,6 +19,7 @@ from ..store.transaction import SERIAL_BITS
 from .cursors import Cursors
 from .memory import Memory
 from .reading import Reading
+from .renditions import Rendered, Renditions, render
 from .snapshots import Snapshots
 
 # For this long, a writer's latest comment is on their first page however it ranks.
@@ -33,6 +35,7 @@ class Threads:
         self._cursors = cursors
         self._clock = clock
         self._outlines = Snapshots("threads", database, memory, _outline)
+        self._renditions = Renditions(clock)
 
     async def post(self, viewer: str | None, reference: str) -> Post:
         return await self._post(await Reading.begin(self._memory, viewer), reference)
@@ -53,11 +56,23 @@ class Threads:
             return [item]
         return [item.id for item in (await self._database.read(items.locate, [reference])).values()]
 
-    async def page(self, viewer: str | None, reference: str, paging: TreePaging) -> Page[CommentTree]:
+    async def page(
+        self, viewer: str | None, reference: str, paging: TreePaging
+    ) -> Rendered[Page[CommentTree]]:
         reading = await Reading.begin(self._memory, viewer)
+        posts = [] if paging.after else await self._ids(reference)
+        own = await self._own_new_comment(reading, viewer, posts[0]) if posts else []
+        build = partial(self._page, reference, paging, own)
+        if own:
+            return render(await build(reading))
+        return await self._renditions.get(reading, (reference, astuple(paging)), build)
+
+    async def _page(
+        self, reference: str, paging: TreePaging, own: list[int], reading: Reading
+    ) -> Page[CommentTree]:
         head = await self._post(reading, reference)
         post = int(head.id)
-        source, day, own = thread_source(post), None, []
+        source, day = thread_source(post), None
         if paging.after:
             day, (sort, parent, after, as_of, shown, accepted) = self._cursors.read_dated(
                 source, paging.after
@@ -66,7 +81,6 @@ class Threads:
         else:
             accepted = await _accepted(reading, head) if paging.sort == "best" else None
             branch = Branch(post, paging.sort, accepted=accepted)
-            own = await self._own_new_comment(reading, viewer, post)
 
         # Oldest first, a new comment's place is at the end, and it is enough that it can be reached there.
         in_turn = bool(own) and branch.sort == "old"

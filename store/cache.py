@@ -38,7 +38,11 @@ class Cache(Generic[Key, Value]):
         self._hit, self._miss = LOOKUPS.labels(name, "hit"), LOOKUPS.labels(name, "miss")
 
     async def get(self, key: Key) -> Value:
-        return (await self.get_many([key]))[key]
+        if (value := self._entries.get(key)) is None:
+            return (await self.get_many([key]))[key]
+        self._entries.move_to_end(key)
+        self._hit.inc()
+        return value
 
     async def get_many(self, keys: Iterable[Key]) -> dict[Key, Value]:
         found: dict[Key, Value] = {}

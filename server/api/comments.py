@@ -1,6 +1,7 @@
 """Comments, and their trees."""
 
 from ...content import comments, items
+from ...feeds.renditions import Rendered
 from ...protocol.discussion import Comment, CommentChange, CommentTree, NewComment, TreePaging
 from ...protocol.models import Page, Reference, StatusChange
 from .call import Call, Encoded
@@ -19,7 +20,7 @@ async def create_comment(call: Call, id: Reference, body: NewComment) -> Encoded
 
 
 @routes("GET", "/v1/posts/{id}/comments", "read", shared=True)
-async def list_comments(call: Call, id: Reference, query: TreePaging) -> Page[CommentTree]:
+async def list_comments(call: Call, id: Reference, query: TreePaging) -> Rendered[Page[CommentTree]]:
     """A page of comment trees. Its `next`, and each `more.after` in it, go in `?after=`."""
     return await call.node.threads.page(call.caller.viewer, id, query)
 

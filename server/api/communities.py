@@ -3,6 +3,7 @@
 from ...content import communities
 from ...content.graph import Listing
 from ...content.visibility import SEES_ALL
+from ...feeds.renditions import Rendered
 from ...protocol.discussion import Comment, Community, CommunityChange
 from ...protocol.models import Name, Page, Paging, Post, PostPaging, User
 from ...protocol.names import community_source
@@ -36,13 +37,13 @@ async def put_community(call: Call, name: Name, body: CommunityChange) -> Commun
 
 
 @routes("GET", "/v1/communities/{name}/posts", "read", shared=True)
-async def list_community_posts(call: Call, name: Name, query: PostPaging) -> Page[Post]:
+async def list_community_posts(call: Call, name: Name, query: PostPaging) -> Rendered[Page[Post]]:
     """A community's posts. `period` applies to `top`."""
-    return await call.node.pages.in_community(call.caller.viewer, name, query)
+    return await call.node.pages.listing(call.caller.viewer, community_source(name), query)
 
 
 @routes("GET", "/v1/communities/{name}/comments", "read", shared=True)
-async def list_community_comments(call: Call, name: Name, query: Paging) -> Page[Comment]:
+async def list_community_comments(call: Call, name: Name, query: Paging) -> Rendered[Page[Comment]]:
     """The comments on all of a community's posts, newest first."""
     return await call.node.pages.comments_in(call.caller.viewer, name, query)
 

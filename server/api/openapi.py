@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin
 import msgspec
 from aiohttp import web
 
+from ...feeds.renditions import Rendered
 from ...protocol.models import ErrorBody, Name
 from .call import Encoded
 from .routes import Route
@@ -87,7 +88,7 @@ def _answers(route: Route, schemas: _Schemas) -> Json:
         events: Json = {"content": {"text/event-stream": {}}} if route.status == 200 else {}
         return {str(route.status): {"description": "A stream"} | events}
 
-    answer = schemas.content(get_args(shape)[0] if get_origin(shape) is Encoded else shape)
+    answer = schemas.content(get_args(shape)[0] if get_origin(shape) in (Encoded, Rendered) else shape)
     if "foreign_id" in getattr(route.types.get("body"), "__struct_fields__", ()):
         return {"201": {"description": "Created"} | answer, "200": {"description": "Updated"} | answer}
     unchanged = {"304": {"description": "Its ETag is in If-None-Match"}} if route.shared else {}

@@ -1,6 +1,7 @@
 """Posts, and the home timeline."""
 
 from ...content import items, post_rows, posts
+from ...feeds.renditions import Rendered
 from ...protocol.errors import Refusal
 from ...protocol.models import (
     HomePage,
@@ -14,6 +15,7 @@ from ...protocol.models import (
     Reference,
     StatusChange,
 )
+from ...protocol.names import tag_source
 from .call import Call, Encoded
 from .routes import Routes
 
@@ -55,9 +57,9 @@ async def moderate_post(call: Call, id: Reference, body: StatusChange) -> Post:
 
 
 @routes("GET", "/v1/tags/{name}/posts", "read", shared=True)
-async def list_tagged_posts(call: Call, name: Name, query: PostPaging) -> Page[Post]:
+async def list_tagged_posts(call: Call, name: Name, query: PostPaging) -> Rendered[Page[Post]]:
     """The posts with a tag, in any case. `period` applies to `top`."""
-    return await call.node.pages.tagged(call.caller.viewer, name, query)
+    return await call.node.pages.listing(call.caller.viewer, tag_source(name), query)
 
 
 @routes("GET", "/v1/home", "read")

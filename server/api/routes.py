@@ -78,7 +78,7 @@ class Route:
             await guard.standings.check(caller)
 
         if self.shared:
-            return shared_response(call, _encode(result), is_page=hasattr(result, "position"))
+            return shared_response(call, result)
         if isinstance(result, Encoded):
             return json_response(result.json, result.status)
         if isinstance(result, web.StreamResponse):

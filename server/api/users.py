@@ -1,7 +1,9 @@
 """Profiles, and the pages of one user."""
 
 from ...content import users
+from ...feeds.renditions import Rendered
 from ...protocol.models import Name, Page, Paging, Post, PostPaging, ProfileChange, User
+from ...protocol.names import user_source
 from .call import Call
 from .routes import Routes
 
@@ -23,9 +25,9 @@ async def update_user(call: Call, id: Name, body: ProfileChange) -> User:
 
 
 @routes("GET", "/v1/users/{id}/posts", "read", shared=True)
-async def list_user_posts(call: Call, id: Name, query: PostPaging) -> Page[Post]:
+async def list_user_posts(call: Call, id: Name, query: PostPaging) -> Rendered[Page[Post]]:
     """A user's posts. `period` applies to `top`."""
-    return await call.node.pages.by_user(call.caller.viewer, id, query)
+    return await call.node.pages.listing(call.caller.viewer, user_source(id), query)
 
 
 @routes("GET", "/v1/users/{id}/followers", "read")
