@@ -12,6 +12,9 @@ x-node: &node
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?set it to the output of `openssl rand -hex 16`}
     FEEDLINE_REDIS: redis://redis
     FEEDLINE_PUBLIC_URL: ${FEEDLINE_PUBLIC_URL:-http://127.0.0.1:8080}
+    # The nodes publish no port, so only this file's containers reach them, from one of Docker's ranges.
+    FEEDLINE_TRUSTED_PROXY: 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16
+    FEEDLINE_SECOND_SECRET: ${FEEDLINE_SECOND_SECRET:-}
     FEEDLINE_METRICS_TOKEN: ${FEEDLINE_METRICS_TOKEN:-}
   depends_on:
     postgres: { condition: service_healthy }

@@ -95,7 +95,7 @@ class KeySet:
 
 def _signing_key(fields: dict[str, Any]) -> jwt.PyJWK | None:
     """A shared secret or a private key in a public list would let anyone sign, as would a short key."""
-    if fields.get("use", "sig") == "sig" and "d" not in fields:
+    if fields.get("use", "sig") == "sig" and fields.get("alg") in (None, *ALGORITHMS) and "d" not in fields:
         with suppress(jwt.PyJWTError, KeyError, TypeError, ValueError):
             key = jwt.PyJWK(fields)
             if key.algorithm_name in ALGORITHMS:
