@@ -1,8 +1,9 @@
 """Every kind of record, in the order of loading: what hides content comes before the content."""
 
-from . import answers, comments, people, posts, relations, revisions, viewing, votes
+from . import answers, comments, people, posts, relations, revisions, standings, viewing, votes
 
 KINDS = (
+    standings.STANDINGS,
     people.USERS,
     people.COMMUNITIES,
     relations.MEMBERS,

@@ -104,7 +104,8 @@ class EventStream(Inbox):
         response = await http.get(f"{url}/v1/events", params={"channel": channel, **query})
         if not response.ok:
             async with http:
-                raise FeedlineError(**(await response.json())["error"], status=response.status)
+                error = (await response.json())["error"]
+                raise FeedlineError(error["code"], error["message"], response.status)
         stream = cls(http, response)
         await stream.wait_for(lambda: stream.messages)
         return stream

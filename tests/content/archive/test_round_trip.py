@@ -75,6 +75,8 @@ async def populate(site):
     await act(None, "PUT", "/v1/communities/club", {"private": True})
     for user in "max", "ada":
         await act(None, "PUT", f"/v1/communities/club/members/{user}")
+    await act(None, "DELETE", "/v1/users/robbed/tokens")
+    await act(None, "PUT", "/v1/users/troll/suspension")
     await act("bob", "PUT", "/v1/blocks/eve")
     await act("ada", "PUT", "/v1/mutes/max")
 

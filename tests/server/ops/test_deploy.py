@@ -28,7 +28,7 @@ async def test_every_metric_in_the_dashboard_the_alerts_and_the_docs_exists(site
 
 
 def test_every_variable_is_one_that_a_node_reads():
-    known = {"FEEDLINE_SECRET", *(flag.envvar for flag in serve.params)}
+    known = {"FEEDLINE_SECRET", "FEEDLINE_SECOND_SECRET", *(flag.envvar for flag in serve.params)}
     for name in "Dockerfile", "compose.yaml", "feedline.service":
         named = set(re.findall(r"FEEDLINE_\w+", (DEPLOY / name).read_text()))
         assert named and named <= known
