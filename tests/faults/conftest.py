@@ -4,6 +4,7 @@ import pytest
 
 from ..support.nodes import NodeProcess
 from ..support.redis import Redis
+from ..support.site import Site
 from .rig import THRESHOLD, Rig
 
 
@@ -40,3 +41,18 @@ async def start_rig(postgres, tmp_path, stack):
 @pytest.fixture
 async def rig(redis, start_rig):
     return await start_rig(redis.url)
+
+
+@pytest.fixture
+async def start_node(backing_flags, tmp_path, stack):
+    """Starts one node as a process, and returns it with its site. An error in its log fails the test."""
+    nodes = []
+
+    async def start(*flags):
+        nodes.append(node := NodeProcess(tmp_path, *backing_flags, *flags))
+        await asyncio.to_thread(stack.enter_context, node)
+        return node, Site([node.url], stack)
+
+    yield start
+    for node in nodes:
+        assert "Traceback" not in node.output() and '"level": "error"' not in node.output()

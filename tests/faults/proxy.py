@@ -1,4 +1,4 @@
-"""A loopback proxy that can stop carrying a connection without closing it."""
+"""A loopback proxy that can slow a connection, or stop carrying it without closing it."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,8 @@ import contextlib
 class Wire:
     """One connection through the proxy."""
 
-    def __init__(self):
+    def __init__(self, delay_seconds):
+        self._delay_seconds = delay_seconds
         # All that the client has sent.
         self.sent = bytearray()
         self._carrying = asyncio.Event()
@@ -28,18 +29,21 @@ class Wire:
                         self.stall()
                         writer.write(data[:count])
                         data = data[count:]
+                if self._delay_seconds:
+                    await asyncio.sleep(self._delay_seconds)
                 await self._carrying.wait()
                 writer.write(data)
             await self._carrying.wait()
 
 
 class Proxy:
-    def __init__(self, target_port):
+    def __init__(self, target_port, delay_seconds=0):
         self.wires = []
         # Given a wire and what its client has just sent, says how many bytes pass before the wire
         # stalls, or None to go on.
         self.stall_after = lambda wire, data: None
         self._target_port = target_port
+        self._delay_seconds = delay_seconds
         self._tasks = []
 
     async def __aenter__(self):
@@ -59,6 +63,6 @@ class Proxy:
 
     async def _serve(self, from_client, to_client):
         from_server, to_server = await asyncio.open_connection("127.0.0.1", self._target_port)
-        self.wires.append(wire := Wire())
+        self.wires.append(wire := Wire(self._delay_seconds))
         upward = wire.carry(from_client, to_server, lambda *seen: self.stall_after(*seen))
         self._tasks += map(asyncio.create_task, (upward, wire.carry(from_server, to_client)))
