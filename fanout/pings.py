@@ -4,7 +4,6 @@ import asyncio
 import hmac
 import time
 from contextlib import suppress
-from ipaddress import IPv6Address
 from itertools import islice
 
 from prometheus_client import Counter
@@ -72,13 +71,4 @@ class Pings:
 
     def _stranger(self, address: str) -> str:
         """The key is not in the database, so a copy of that cannot be searched for an address."""
-        return "address:" + hmac.digest(self._key, _subscriber(address).encode(), "sha256")[:12].hex()
-
-
-def _subscriber(address: str) -> str:
-    """One IPv6 customer has a whole /64 to choose from."""
-    if ":" in address:
-        with suppress(ValueError):
-            parsed = IPv6Address(address)
-            return str(parsed.ipv4_mapped or parsed.packed[:8].hex())
-    return address
+        return "address:" + hmac.digest(self._key, address.encode(), "sha256")[:12].hex()

@@ -6,6 +6,7 @@ from ...content import viewing
 from ...protocol.errors import Refusal
 from ...protocol.models import Reference
 from ...protocol.viewing import Ping, PingReceipt, ViewFigures, ViewsQuery
+from ...sessions.access.addresses import network_of
 from .call import Call
 from .routes import Routes
 
@@ -31,4 +32,4 @@ async def read_views(call: Call, id: Reference, query: ViewsQuery) -> ViewFigure
 
 
 def _address_of(request: web.Request) -> str:
-    return request.remote or ""
+    return network_of(request.remote or "")

@@ -1,6 +1,7 @@
 import asyncio
 import time
 from datetime import UTC, datetime
+from ipaddress import ip_network
 
 import aiohttp
 import pytest
@@ -8,6 +9,7 @@ from feedline.content import viewing
 from feedline.fanout import pings
 from feedline.server.jobs import jobs_of
 from feedline.server.scheduler import run_now
+from feedline.sessions.access.settings import AccessSettings
 from feedline.store.database import Unavailable
 from feedline.store.tables import events
 from feedline.store.tables.viewing import view_days, view_records
@@ -156,10 +158,13 @@ async def test_the_signed_out_count_by_an_address_that_is_not_stored(start_site)
     assert (await send(site.url, "GET", f"/v1/posts/{post}/views")).status == 401
 
 
-def test_an_ipv6_customer_is_one_viewer():
-    assert pings._subscriber("2001:db8::1") == pings._subscriber("2001:db8::ffff:2")
-    assert pings._subscriber("2001:db8::1") != pings._subscriber("2001:db8:0:1::1")
-    assert pings._subscriber("::ffff:192.0.2.1") == "192.0.2.1"
+@on_sqlite
+async def test_behind_a_trusted_proxy_an_ipv6_customer_is_one_viewer(start_site):
+    site = await start_site(public=True, access=AccessSettings(trusted_proxy=(ip_network("127.0.0.1"),)))
+    post = (await site.client("ann").create_post("x")).id
+    for claimed in "2001:db8::1", "2001:db8::ffff:2", "2001:db8:0:1::1", "192.0.2.1", "::ffff:192.0.2.1":
+        await send(site.url, "POST", f"/v1/posts/{post}/views", headers={"X-Forwarded-For": claimed})
+    assert await shown(site, post) == 3
 
 
 @on_sqlite

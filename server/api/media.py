@@ -1,0 +1,91 @@
+"""Uploading images, and serving them."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
+
+from aiohttp import BodyPartReader, web
+
+from ...content import items, uploads
+from ...protocol.errors import Refusal
+from ...protocol.media import CONTENT_TYPES, NAME, PATH, Uploaded
+from .call import Call, Services
+from .routes import Routes, bearer_token
+
+routes = Routes()
+
+_FILE = {"type": "string", "format": "binary"}
+FORM: dict[str, Any] = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+        }
+    },
+}
+_HOW = "send one image as multipart/form-data, in a field named `file`"
+# For the boundaries and headers of a form.
+_FORM_BYTES = 16 * 1024
+_CHUNK_BYTES = 256 * 1024
+_HEADERS = {
+    # Whatever a file held, a browser would not take it for a page, nor run it with this server's origin.
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+    "X-Robots-Tag": "noindex",
+    "Vary": "Origin",
+}
+_BROWSER_SECONDS = 3600
+
+
+@routes("POST", "/v1/media", "post", status=201)
+async def upload_image(call: Call) -> Uploaded:
+    """Uploads a JPEG, PNG, GIF or WebP image. It is kept while a post, a comment or a profile names its URL."""
+    request, images = call.request, call.node.images
+    if request.content_type != "multipart/form-data" or "Content-Encoding" in request.headers:
+        raise Refusal("invalid_request", f"{_HOW}, with no Content-Encoding")
+    images.check_size((request.content_length or 0) - _FORM_BYTES)
+    site = call.site_url()
+    name, picture = await images.take(
+        call.caller.actor(), _file_in(call), lambda digest: call._replace(content=digest).idempotency_mark()
+    )
+    return Uploaded(site + PATH + name, picture.width, picture.height)
+
+
+async def _file_in(call: Call) -> AsyncIterator[bytes]:
+    """A second part is refused, since to ignore it would lose what it held."""
+    try:
+        form = await call.request.multipart()
+        if not isinstance(part := await form.next(), BodyPartReader):
+            raise Refusal("invalid_request", f"the form has no file: {_HOW}")
+        while not part.at_eof():
+            yield await part.read_chunk(_CHUNK_BYTES)
+        if await form.next() is not None:
+            raise Refusal("invalid_request", f"the form has more than one field: {_HOW}")
+    except (ValueError, AssertionError, RuntimeError):
+        raise Refusal("invalid_request", f"the form is malformed: {_HOW}") from None
+    # A file can be slow to come, and a revocation may have come meanwhile.
+    await call.node.guard.standings.check(call.caller, writing=True)
+
+
+def add_routes(app: web.Application, node: Services) -> None:
+    app.router.add_get(f"{PATH}{{name:{NAME}}}", partial(_serve, node))
+
+
+async def _serve(node: Services, request: web.Request) -> web.Response:
+    """It takes no token, which an <img> cannot send: only those who are shown a post learn its images' names."""
+    name, token = request.match_info["name"], bearer_token(request)
+    moderates = token is not None and (await node.guard.caller(token, remember=True)).is_moderator
+    if not (upload := await node.database.read(uploads.find, name, even_removed=moderates)):
+        raise items.missing("image", name)
+
+    caching = f"max-age={_BROWSER_SECONDS}, s-maxage={node.settings.edge_seconds}"
+    headers = _HEADERS | {"ETag": f'"{name}"', "Cache-Control": "no-store" if moderates else caching}
+    if any(held.value == name for held in request.if_none_match or ()):
+        return web.Response(status=304, headers=headers)
+    headers |= {
+        "Content-Type": CONTENT_TYPES[name.partition(".")[2]],
+        "Content-Length": str(upload.size_bytes),
+    }
+    body = None if request.method == "HEAD" else await node.images.library.open(upload)
+    return web.Response(body=body, headers=headers)
