@@ -1,4 +1,4 @@
-"""Uploads and their uses. Of their files, only those in the database: a folder or a bucket is copied apart."""
+"""Uploads and their uses. Only files in the database go too: a folder or a bucket is copied apart."""
 
 from typing import Annotated, Any
 

@@ -1,7 +1,7 @@
 """Turns what was sent into an image that is safe to keep, or refuses it.
 
-Each gets a process of its own. A thread could not be stopped, would hold the GIL in some codecs, and would take
-the node with it if a decoder crashed.
+Each gets a process of its own. A thread could not be stopped, would hold the GIL in some codecs, and would
+take the node with it if a decoder crashed.
 """
 
 import asyncio

@@ -17,7 +17,7 @@ from ..uploads import Reservation, Upload
 
 
 class Library:
-    """Without a `store`, files go in the database, which is the one place that all nodes are sure to share."""
+    """Without a `store`, files go in the database, the one place that all nodes are sure to share."""
 
     def __init__(
         self, database: Database, writer: Writer, clock: Callable[[], float], store: ObjectFiles | None
@@ -29,7 +29,7 @@ class Library:
         self._parts = DatabaseFiles(database)
 
     async def add(self, owner: str, file: IO[bytes], extension: str, mark: RequestMark | None) -> str:
-        """Returns its name. A repeat with the same key writes the file again, in case the first try failed."""
+        """Returns its name. A repeat with the same key writes the file again, in case that had failed."""
         new = Upload(
             f"{secrets.token_hex(16)}.{extension}", owner, file.seek(0, os.SEEK_END), not self._store
         )

@@ -40,7 +40,7 @@ _BROWSER_SECONDS = 3600
 
 @routes("POST", "/v1/media", "post", status=201)
 async def upload_image(call: Call) -> Uploaded:
-    """Uploads a JPEG, PNG, GIF or WebP image. It is kept while a post, a comment or a profile names its URL."""
+    """Uploads a JPEG, PNG, GIF or WebP image. It is kept while a post, comment or profile names its URL."""
     request, images = call.request, call.node.images
     if request.content_type != "multipart/form-data" or "Content-Encoding" in request.headers:
         raise Refusal("invalid_request", f"{_HOW}, with no Content-Encoding")
@@ -73,7 +73,7 @@ def add_routes(app: web.Application, node: Services) -> None:
 
 
 async def _serve(node: Services, request: web.Request) -> web.Response:
-    """It takes no token, which an <img> cannot send: only those who are shown a post learn its images' names."""
+    """An <img> sends no token. But only those who are shown a post learn its images' names."""
     name, token = request.match_info["name"], bearer_token(request)
     moderates = token is not None and (await node.guard.caller(token, remember=True)).is_moderator
     if not (upload := await node.database.read(uploads.find, name, even_removed=moderates)):

@@ -13,8 +13,7 @@ class S3(Process):
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", port]
-        # Told its one service, it loads no other.
-        variables = os.environ | {"AWS_EC2_METADATA_DISABLED": "true", "MOTO_SERVICE": "s3"}
+        variables = os.environ | {"AWS_EC2_METADATA_DISABLED": "true"}
         super().__init__(command, port, folder / "s3.log", env=variables)
 
     def make_bucket(self, name):
