@@ -49,7 +49,7 @@ def redraw(source: IO[bytes], target: IO[bytes], max_pixels: int) -> dict[str, A
         # Each frame is whole, so none may show through a later one.
         disposal = {"disposal": 2} if kind == "GIF" and any(map(_has_holes, frames)) else {}
         options |= {"save_all": True, "append_images": rest, "duration": durations, **timing, **disposal}
-    first.save(target, kind, **options, **first.info)
+    first.save(target, kind, icc_profile=first.info.get("icc_profile"), **options)
     return {"extension": kind.lower().replace("jpeg", "jpg"), "width": first.width, "height": first.height}
 
 
