@@ -14,7 +14,7 @@ from ..store.log import Event, Gate
 from ..store.tables import comments
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import answers, comment_rows, counts, holds, items, revisions, traces
+from . import answers, comment_rows, counts, holds, items, revisions, traces, uploads
 from .comment_rows import CommentRow, show
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
@@ -86,6 +86,7 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD, [asdict(row) for row in added])
+        uploads.attach_to_comments(connection, added)
         counts.note(transaction, (change for row in added if row.listed for change in count_changes(row, 1)))
         holds.add(transaction, [(row.post, row.id) for row in added if not row.listed])
         for (place, row), comment in zip(rows.items(), show(connection, added), strict=True):
@@ -135,6 +136,7 @@ def _revise(
     if holds.catch_edit(transaction, actor, item):
         row = _move(transaction, item, "held")
     row = _update(connection, row, body=body, edited_at=transaction.now())
+    uploads.attach_to_comments(connection, [row])
     (comment,) = show(connection, [row])
     told = row.status == item.post_status == "live"
     return comment, _log(transaction, "comment.updated", row, comment, item.gate, mark, told)

@@ -14,7 +14,7 @@ from ..store.log import Event, Gate
 from ..store.tables import comments, count_changes, past_scores, post_sources, posts
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
-from . import celebrities, communities, counts, holds, items, post_rows, retagging, revisions, traces
+from . import celebrities, communities, counts, holds, items, post_rows, retagging, revisions, traces, uploads
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .post_rows import PostRow, columns_of, require_content, show
@@ -80,6 +80,7 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD_POSTS, [asdict(row) for row in added])
+        uploads.attach_to_posts(connection, added)
         _list(connection, [row for row in added if row.status == "live"])
         holds.add(transaction, [(row.id, row.id) for row in added if row.status == "held"])
         famous = celebrities.settle(transaction, {row.author for row in added})
@@ -129,6 +130,7 @@ def _revise(
         _withdraw(transaction, before, item.gate)
         columns = columns | {"status": "held"}
     row = _update(connection, row, **columns, edited_at=transaction.now())
+    uploads.attach_to_posts(connection, [row])
     (post,) = show(connection, [row])
     if row.status != "live":
         return post, _log(transaction, "item.changed", row, post, item.gate, mark)

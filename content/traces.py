@@ -7,7 +7,7 @@ from ..store.dialects import among
 from ..store.tables import votes
 from ..store.tables.editing import holds, revisions
 from ..store.transaction import Transaction
-from . import announcements, reputation, viewing
+from . import announcements, reputation, uploads, viewing
 
 
 def forget(transaction: Transaction, post: int, ids: list[int]) -> None:
@@ -15,6 +15,7 @@ def forget(transaction: Transaction, post: int, ids: list[int]) -> None:
     connection = transaction.connection
     log.erase(connection, ids)
     announcements.forget_items(transaction, post, ids)
+    uploads.forget_items(transaction, post, ids)
     viewing.forget_items(transaction, post, ids)
     reputation.forget_items(transaction, post, ids)
     for table in votes, revisions, holds:

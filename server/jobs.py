@@ -16,6 +16,7 @@ from ..fanout.webhooks import Webhook
 from ..store import leases, log
 from ..store.database import Database
 from ..store.writer import Writer
+from .media import library_of
 from .scheduler import Job
 from .settings import Settings
 
@@ -25,6 +26,7 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     jobs = [Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention))]
     plausible = Plausible(settings.max_daily_views, settings.max_daily_views_of_post)
     recount = Recount(database, writer, clock, plausible, settings.view_retention_days)
+    jobs.append(Job("media", 10, library_of(database, writer, settings, clock).tidy))
     jobs.append(Job("views", 24 * 3600, recount.run))
     jobs.append(Job("rings", 24 * 3600, partial(ring_search.search, database, writer, clock)))
     jobs.append(Job("search", 0.5, partial(indexing.catch_up, database)))

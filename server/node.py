@@ -45,6 +45,7 @@ from .access import open_guard, start_guard
 from .api.call import Services
 from .background import Background
 from .jobs import jobs_of
+from .media import Images, library_of
 from .membership import Membership
 from .ops.console import Console
 from .ops.intake import Intake
@@ -116,6 +117,7 @@ async def open_node(
         if redis:
             stack.push_async_callback(redis.close)
         writer = Writer(database, clock, on_own_commit)
+        images = Images(library_of(database, writer, settings, clock), settings)
         jobs = jobs_of(database, writer, settings, clock)
         cluster_id = await database.read(stored.cluster_id)
         lanes = Lanes(cluster_id, settings.lanes)
@@ -185,6 +187,7 @@ async def open_node(
                 Search(database, memory, cursors),
                 threads,
                 pings,
+                images,
                 History(database, threads, cursors),
                 People(database, cursors),
                 Notifications(database, cursors),

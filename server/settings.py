@@ -39,6 +39,13 @@ class Settings:
     view_retention_days: int = 30
     max_daily_views: int = 5_000
     max_daily_views_of_post: int = 24
+    media_dir: Path | None = None
+    s3_url: str | None = None
+    s3_region: str = "us-east-1"
+    s3_key_id: str | None = None
+    s3_secret_key: str | None = field(default=None, repr=False)
+    max_upload_bytes: int = 10 * 2**20
+    max_image_pixels: int = 60_000_000
     heartbeat_seconds: float = 20
     patience_seconds: float = 60
     probe_seconds: float = 5

@@ -1,6 +1,6 @@
 """Every kind of record, in the order of loading: what hides content comes before the content."""
 
-from . import answers, comments, people, posts, relations, revisions, standings, viewing, votes
+from . import answers, comments, people, posts, relations, revisions, standings, uploads, viewing, votes
 
 KINDS = (
     standings.STANDINGS,
@@ -15,5 +15,8 @@ KINDS = (
     revisions.REVISIONS,
     votes.VOTES,
     viewing.VIEWS,
+    uploads.UPLOADS,
+    uploads.PARTS,
+    uploads.USES,
     answers.ACCEPTANCES,
 )

@@ -17,6 +17,7 @@ from . import (
     cors,
     editing,
     health,
+    media,
     metrics,
     notifications,
     openapi,
@@ -43,6 +44,7 @@ ROUTES = [
     *editing.routes,
     *votes.routes,
     *viewing.routes,
+    *media.routes,
     *questions.routes,
     *search.routes,
     *communities.routes,
@@ -72,6 +74,7 @@ def make_app(node: Services) -> web.Application:
 
     description = cache(partial(openapi.describe, ROUTES))
     app.router.add_get("/openapi.json", describe)
+    media.add_routes(app, node)
     site.add_routes(app)
     return app
 

@@ -28,6 +28,7 @@ from ...sessions.registry import Registry
 from ...store.database import Database
 from ...store.transaction import RequestMark
 from ...store.writer import Writer
+from ..media import Images
 from ..ops.console import Console
 from ..settings import Settings
 
@@ -46,6 +47,7 @@ class Services:
     search: Search
     threads: Threads
     pings: Pings
+    images: Images
     history: History
     people: People
     notifications: Notifications
@@ -67,6 +69,11 @@ class Call(NamedTuple):
         if not 0 < len(key) <= limits.NAME_CHARS:
             raise Refusal("invalid_request", f"Idempotency-Key must have 1 to {limits.NAME_CHARS} characters")
         return mark_of(self.caller.require_user(), key, self.request.path, self.content)
+
+    def site_url(self) -> str:
+        if not self.request.host.isascii():
+            raise Refusal("invalid_request", "the Host header must be ASCII")
+        return (self.node.settings.public_url or f"{self.request.scheme}://{self.request.host}").rstrip("/")
 
     def origin(self, foreign_id: str | None, created_at: datetime | None) -> Origin:
         if foreign_id is not None or created_at is not None:

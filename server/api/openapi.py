@@ -10,6 +10,7 @@ from aiohttp import web
 
 from ...feeds.renditions import Rendered
 from ...protocol.models import ErrorBody, Name
+from . import media
 from .call import Encoded
 from .routes import Route
 
@@ -61,6 +62,8 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         body = route.types["body"]
         required = route.method == "POST" or any(field.required for field in msgspec.structs.fields(body))
         operation["requestBody"] = {"required": required} | schemas.content(body)
+    if route.handler is media.upload_image:
+        operation["requestBody"] = media.FORM
     return operation
 
 

@@ -2,7 +2,6 @@
 
 from ...content import items, post_rows, posts
 from ...feeds.renditions import Rendered
-from ...protocol.errors import Refusal
 from ...protocol.models import (
     HomePage,
     HomePaging,
@@ -70,7 +69,4 @@ async def read_home(call: Call, query: HomePaging) -> HomePage:
 
 
 def _stream_url(call: Call) -> str:
-    if not call.request.host.isascii():
-        raise Refusal("invalid_request", "the Host header must be ASCII")
-    origin = call.node.settings.public_url or f"{call.request.scheme}://{call.request.host}"
-    return "ws" + origin.removeprefix("http").rstrip("/") + "/v1/stream"
+    return "ws" + call.site_url().removeprefix("http") + "/v1/stream"

@@ -57,10 +57,9 @@ def _origins(context: click.Context, parameter: click.Parameter, given: tuple[st
 
 def settings_of(flags: dict[str, Any]) -> Settings:
     # Secrets have no flags, since other users of a machine can read a command line.
-    secret, webhook_secret = (
-        os.environ.get(f"FEEDLINE_{name}") or None for name in ("SECRET", "WEBHOOK_SECRET")
-    )
-    return Settings(**flags, secret=secret, webhook_secret=webhook_secret)
+    names = "secret", "webhook_secret", "s3_key_id", "s3_secret_key"
+    secrets: dict[str, Any] = {name: os.environ.get(f"FEEDLINE_{name.upper()}") or None for name in names}
+    return Settings(**flags, **secrets)
 
 
 store_flags = _together(
@@ -89,6 +88,18 @@ _view_flags = _together(
     _setting("--view-retention-days", "How long the raw records of views are kept.", **_COUNT),
     _setting("--max-daily-views", "The recount drops a viewer with more views in a day.", **_COUNT),
     _setting("--max-daily-views-of-post", "The same, for views of one post.", **_COUNT),
+)
+
+_media_flags = _together(
+    _setting(
+        "--media-dir",
+        "A folder for images that all nodes share.  [default: the data dir, or PostgreSQL itself]",
+        type=click.Path(file_okay=False, path_type=Path),
+    ),
+    _setting("--s3-url", "An endpoint and a bucket for images.", metavar="URL", callback=http_url),
+    _setting("--s3-region", "The region of that bucket."),
+    _setting("--max-upload-bytes", "The largest image that may be sent.", **_COUNT),
+    _setting("--max-image-pixels", "The most pixels in an image, over all its frames.", **_COUNT),
 )
 
 node_flags = _together(
@@ -159,6 +170,7 @@ node_flags = _together(
     ),
     threshold_flag,
     _view_flags,
+    _media_flags,
     _setting("--retention-seconds", "How long a client can stay away and still resume.", type=SECONDS),
     _setting("--heartbeat-seconds", "The time between heartbeats.", type=click.FloatRange(0.01, 24)),
     _setting("--patience-seconds", "How long a client may read nothing before it is dropped.", type=SECONDS),

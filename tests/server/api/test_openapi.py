@@ -6,6 +6,7 @@ from ...support.requests import send
 
 pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 
+TESTED_APART = "/v1/stream", "/v1/events", "/v1/media", "/v1/ops/"
 # By operation, for those that need a body other than a text.
 BODIES = {
     "ping_view": "{}",
@@ -41,7 +42,7 @@ async def test_every_route_answers_as_described(site):
     for method in "put", "post", "patch", "get", "delete":
         # A comment goes before its post does.
         for path, methods in list(description["paths"].items())[:: -1 if method == "delete" else 1]:
-            if method not in methods or path.startswith(("/v1/stream", "/v1/events", "/v1/ops/")):
+            if method not in methods or path.startswith(TESTED_APART):
                 continue
             # A block would hide the others' user.
             name = "foe" if "blocks" in path else "ext:c" if path.startswith("/v1/comments") else "ext:x"
