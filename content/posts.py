@@ -147,6 +147,8 @@ def remove(transaction: Transaction, request: items.Deletion) -> None:
     connection = transaction.connection
     item = items.own(connection, request.actor, "post", request.reference, to_delete=True)
     (row,) = post_rows.load(connection, [item.id])
+    # Only events that have been written can be erased.
+    transaction.flush()
     _withdraw(transaction, row, item.gate)
     traces.forget(
         transaction, item.id, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))]

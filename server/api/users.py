@@ -1,6 +1,6 @@
 """Profiles, and the pages of one user."""
 
-from ...content import users
+from ...content import erasure, users
 from ...feeds.renditions import Rendered
 from ...protocol.models import Name, Page, Paging, Post, PostPaging, ProfileChange, User
 from ...protocol.names import user_source
@@ -22,6 +22,15 @@ async def update_user(call: Call, id: Name, body: ProfileChange) -> User:
     if id != call.caller.require_user():
         call.caller.require_backend("change another user's profile")
     return await call.node.writer.submit(users.update_profile, users.ProfileUpdate(id, body))
+
+
+@routes("DELETE", "/v1/users/{id}", "profile")
+async def erase_user(call: Call, id: Name) -> None:
+    """Revokes a user's tokens, and erases their content, votes, follows and profile. For the backend."""
+    call.caller.require_backend("erase a user")
+    await call.node.guard.standings.revoke(id)
+    while await call.node.writer.submit(erasure.step, id):
+        pass
 
 
 @routes("GET", "/v1/users/{id}/posts", "read", shared=True)
