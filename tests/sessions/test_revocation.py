@@ -123,6 +123,8 @@ async def test_a_node_that_hears_nothing_still_refuses_at_once(start_site, monke
     socket, token = await other.socket("ann"), other.token("ann")
     assert await answer_to(other.url, token) == (200, None)
 
+    # It has just looked, and so trusts its memory for as long as it ever does.
+    await other.nodes[0].guard.standings._reads.submit(None)
     await suspend(one, "ann")
     assert await answer_to(other.url, token) == SUSPENDED
     assert await socket.closed() == 4202
