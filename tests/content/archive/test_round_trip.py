@@ -64,6 +64,10 @@ async def populate(site):
         target = dice.choice(posts + comments)
         await act(dice.choice(PEOPLE), "PUT", f"/v1/votes/{target}", {"value": dice.choice([1, 1, -1, 0])})
 
+    posts.append((await act("eve", "POST", "/v1/posts", {"kind": "question", "title": "Why?"}))["id"])
+    comments.append((await act("ada", "POST", f"/v1/posts/{posts[-1]}/comments", {"body": "So"}))["id"])
+    await act("eve", "PUT", f"/v1/posts/{posts[-1]}/accepted", {"comment_id": comments[-1]})
+
     await act(None, "PATCH", f"/v1/posts/{posts[0]}", {"body": "Edited"})
     await act(None, "PATCH", f"/v1/comments/{comments[5]}", {"body": "Edited"})
     for each in comments[0:30:10] + comments[3:30:10]:

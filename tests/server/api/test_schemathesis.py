@@ -25,6 +25,7 @@ _NEW_ITEM = {"header.Idempotency-Key": "keys", "body.created_at": "times", "body
 REAL_VALUES = {
     "^/v1/posts$": _NEW_ITEM | {"body.community": "communities"},
     "^/v1/posts/.*/comments$": _NEW_ITEM | {"path.id": "posts"},
+    "^/v1/posts/.*/accepted$": {"path.id": "questions", "body.comment_id": "answers", "query.as": "authors"},
     "^/v1/(posts|votes)/": {"path.id": "posts", "query.as": "authors"},
     "^/v1/comments/": {"path.id": "comments", "query.as": "authors"},
     "^/v1/users/": {"path.id": "users"},
@@ -46,7 +47,10 @@ async def seed(site):
     top = await bob.create_comment(host.id, "x")
     comments = await asyncio.gather(*(ann.create_comment(host.id, "x", parent_id=top.id) for _ in range(200)))
     await asyncio.gather(*(bob.create_comment(post.id, "x") for post in posts))
+    question = await ann.create_post("x", kind="question")
     return {
+        "questions": [question.id],
+        "answers": [(await bob.create_comment(question.id, "x")).id],
         "posts": [post.id for post in posts],
         "comments": [comment.id for comment in comments],
         "authors": ["ann"],
