@@ -60,7 +60,8 @@ class ObjectFiles:
                 "token": None,
                 "expires_at": None,
             },
-            client_options={"allow_http": parts.scheme == "http"},
+            # A download lasts as long as its reader takes, so it is silence that ends one early.
+            client_options={"allow_http": parts.scheme == "http", "timeout": "10m", "read_timeout": "30s"},
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
         )
         return cls(store)

@@ -9,13 +9,24 @@ import os
 import signal
 import sys
 import warnings
+from contextlib import suppress
 from typing import IO, Any
 
-from PIL import Image, ImageOps, ImageSequence, JpegImagePlugin
+from PIL import ExifTags, Image, ImageSequence, JpegImagePlugin
 
 _MAX_FRAMES = 1_000
 # All else that Pillow found beside the pixels, it would write out again: EXIF, XMP, comments.
 _KEPT = "icc_profile", "transparency"
+# By EXIF orientation. ImageOps.exif_transpose would also write the tags anew, and fails on odd ones.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class TooLarge(Exception):
@@ -54,12 +65,12 @@ def redraw(source: IO[bytes], target: IO[bytes], max_pixels: int) -> dict[str, A
 
 
 def _upright_and_bare(frame: Image.Image) -> Image.Image:
-    orientation = frame.getexif().get(0x0112, 1)
-    # A new image holds none of the old file's tags, which Pillow may be unable to write back.
-    bare = frame.copy()
+    turn = None
+    # Browsers show a photo whose EXIF is damaged, so that is no reason to refuse one.
+    with suppress(Exception):
+        turn = _TURNS.get(frame.getexif()[ExifTags.Base.Orientation])
+    bare = frame.copy() if turn is None else frame.transpose(turn)
     bare.info = {name: frame.info[name] for name in _KEPT if name in frame.info}
-    bare.getexif()[0x0112] = orientation
-    ImageOps.exif_transpose(bare, in_place=True)
     return bare
 
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 from feedline.content.media.redraw import TooLarge, redraw
-from PIL import ExifTags, Image, ImageSequence, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps, ImageSequence, PngImagePlugin
 
 RED, BLUE = (255, 0, 0, 255), (0, 0, 255, 255)
 PLACE = "Nowhere Lane"
@@ -44,6 +44,20 @@ def test_a_photo_loses_its_place_and_stays_upright(kind):
     assert image.size == (report["width"], report["height"]) == (32, 64)
     assert is_near(image, (16, 8), RED) and is_near(image, (16, 56), BLUE)
     assert image.format == kind.replace("MPO", "JPEG")
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation(orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    content = saved(Image.frombytes("L", (3, 2), b"abcdef"), "PNG", exif=exif)
+    assert redrawn(content)[2].tobytes() == ImageOps.exif_transpose(Image.open(io.BytesIO(content))).tobytes()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_damaged_exif_is_only_dropped(kind):
+    content = saved(Image.new("RGB", (8, 8)), kind, exif=b"Exif\0\0" + PLACE.encode())
+    assert PLACE.encode() in content and PLACE.encode() not in redrawn(content)[1]
 
 
 @pytest.mark.parametrize(
