@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select, tuple_
+from sqlalchemy import Connection, delete, exists, func, select, tuple_
 
 from ..protocol.models import Post
 from ..protocol.names import user_source
@@ -123,8 +123,10 @@ def forget_user(transaction: Transaction, user: str) -> bool:
         erase.returning(_r.post, _r.day, _r.dropped), {"days": recorded_days(connection)}
     ).all()
 
-    if undone := [(post, day) for post, day, dropped in gone if day in still_open and not dropped]:
-        change_counters(transaction, [post for post, _ in undone], -1)
-        outdated = among("keys", view_days.c.post, view_days.c.day)
-        connection.execute(delete(view_days).where(outdated), {"keys": undone})
+    if unsettled := [row for row in gone if row.day in still_open]:
+        change_counters(transaction, [row.post for row in unsettled if not row.dropped], -1)
+        # The recount replaces a figure only where it finds a record.
+        c = view_days.c
+        emptied = among("keys", c.post, c.day), ~exists().where(_r.day == c.day, _r.post == c.post)
+        connection.execute(delete(view_days).where(*emptied), {"keys": [row[:2] for row in unsettled]})
     return len(gone) == STEP_ROWS

@@ -6,9 +6,14 @@ from ipaddress import ip_network
 import aiohttp
 import pytest
 from feedline.content import viewing
+from feedline.content.items import Actor, Origin
+from feedline.content.posts import Creation, create
 from feedline.fanout import pings
+from feedline.protocol.models import NewPost
 from feedline.server.jobs import jobs_of
+from feedline.server.node import open_node, open_store
 from feedline.server.scheduler import run_now
+from feedline.server.settings import Settings
 from feedline.sessions.access.settings import AccessSettings
 from feedline.store.database import Unavailable
 from feedline.store.tables import events
@@ -19,6 +24,7 @@ from sqlalchemy import select
 from ..support.archive import export_records, import_records
 from ..support.discussion import community, counted, counts_of, moderate, shown_counts
 from ..support.requests import refusal, send
+from ..support.site import SECRET
 from .archive.support import post as archived_post
 
 MINUTE, DAY = 60, 86_400
@@ -259,6 +265,20 @@ async def test_deleting_a_post_and_erasing_a_viewer(start_site, clock, small_ste
 
 
 @on_sqlite
+async def test_erasing_one_viewer_leaves_the_others_figure(start_site, clock):
+    site = await start_site(clock)
+    ann = site.client("ann")
+    post = (await ann.create_post("x")).id
+    await asyncio.gather(ping(ann, post), ping(site.client("bob"), post))
+    await shown(site, post)
+    await recount(site)
+    await site.nodes[0].writer.submit(one_by_one(viewing.forget_user), "bob")
+    assert (await figures(ann, post))["days"]
+    await recount(site)
+    assert (await figures(ann, post))["views"] == await shown(site, post) == 1
+
+
+@on_sqlite
 async def test_pings_wait_out_an_outage_within_a_bound(site, monkeypatch):
     node, post = site.nodes[0], (await site.client("ann").create_post("x")).id
 
@@ -274,6 +294,19 @@ async def test_pings_wait_out_an_outage_within_a_bound(site, monkeypatch):
         with pytest.raises(Unavailable):
             await node.pings.flush()
     assert await shown(site, post) == 2
+
+
+async def test_a_node_that_stops_writes_the_pings_that_it_holds(tmp_path):
+    settings = Settings(data_dir=tmp_path, secret=SECRET)
+    async with open_node(settings) as node:
+        creation = Creation.checked(Actor("ann"), NewPost(body="x"), Origin())
+        event = await node.writer.submit(create, creation)
+        node.pings.take(await node.threads.post("ann", str(event.item)), "bob", "", 0)
+    async with open_store(settings) as database:
+        assert (
+            await database.read(lambda connection: connection.scalar(select(view_records.c.viewer)))
+            == "user:bob"
+        )
 
 
 @on_both
