@@ -63,15 +63,15 @@ class Batches(dict[tuple[Event, ...], Batch]):
     """The batches of one round of delivery."""
 
     def __init__(self) -> None:
-        self._merged: dict[tuple[Batch, Batch], Batch] = {}
+        self._merged: dict[tuple[Batch, ...], Batch] = {}
 
     def __missing__(self, events: tuple[Event, ...]) -> Batch:
         batch = self[events] = Batch(events)
         return batch
 
-    def merge(self, one: Batch, other: Batch) -> Batch:
-        if (merged := self._merged.get((one, other))) is None:
-            merged = self._merged[one, other] = self[in_order((*one.events, *other.events))]
+    def merge(self, parts: tuple[Batch, ...]) -> Batch:
+        if (merged := self._merged.get(parts)) is None:
+            merged = self._merged[parts] = self[in_order(event for part in parts for event in part.events)]
         return merged
 
 

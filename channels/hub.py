@@ -127,7 +127,7 @@ class Hub:
     def _dispatch(self, deliveries: Iterable[Delivery]) -> tuple[list[Member], int]:
         """The members that have something due, and when the oldest of it was committed."""
         batches, handed = Batches(), 0
-        touched = dict.fromkeys(self.first)
+        touched, several = dict.fromkeys(self.first), dict[Member, list[Batch]]()
         for events, routes in deliveries:
             if listening := [route for route in routes if route in self._members]:
                 whole = batches[events]
@@ -140,6 +140,11 @@ class Hub:
                     self._heat[HOME if is_follower_source(route) else route] += count
                     touched.update(dict.fromkeys(members))
                     for member in members:
-                        member.due = batch if member.due is None else batches.merge(member.due, batch)
+                        if member.due is None:
+                            member.due = batch
+                        else:
+                            several.setdefault(member, [member.due]).append(batch)
+        for member, parts in several.items():
+            member.due = batches.merge(tuple(parts))
         DELIVERIES.inc(handed)
         return list(touched), min((events[0].created_at for events in batches if events), default=0)

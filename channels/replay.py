@@ -1,17 +1,20 @@
 """Reads a channel's past from the log."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, select, union
+from sqlalchemy import Connection, bindparam, case, func, select, union
 
 from ..content import communities, items, notification_rows, retagging
-from ..protocol.names import EVERYONE, Channel, follower_source, user_source
+from ..protocol.names import EVERYONE, Kind, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
 from ..store.dialects import among
-from ..store.log import Event, Scan
+from ..store.log import Event, first_seqs
 from ..store.tables import event_sources, events, relations
-from .batch import heard_through
+from .batch import Batch, Batches, heard_through
 from .routing import CONTENT, is_erased
 
 _WITH_TEXT = "post.created", "post.updated", "comment.created", "comment.updated"
@@ -40,58 +43,102 @@ _FOLLOWED_THEN = (
     .where(relations.c.since < _after, among("sources", relations.c.source))
 )
 
-_SOURCES = Scan(_of_sources.distinct(), _MAX_EVENTS, _MAX_BYTES)
-_HOME = Scan(union(_of_sources, _of_follows), _MAX_EVENTS, _MAX_BYTES)
-_NOTIFIED = Scan(notification_rows.VISIBLE_BETWEEN, _MAX_EVENTS, _MAX_BYTES)
-_ALL = Scan(_of_content, _MAX_EVENTS, _MAX_BYTES)
+_SOURCES, _HOME, _NOTIFIED, _ALL = (
+    first_seqs(seqs, _MAX_EVENTS)
+    for seqs in (
+        _of_sources.distinct(),
+        union(_of_sources, _of_follows),
+        notification_rows.VISIBLE_BETWEEN,
+        _of_content,
+    )
+)
+_SIZES = select(events.c.seq, func.length(events.c.data)).where(among("seqs", events.c.seq))
+
+
+class Stretch(NamedTuple):
+    """What is wanted of a channel's past: the next chunk on the way from `after` to `goal`."""
+
+    kind: Kind
+    # Only where the channel differs by user.
+    user: str | None
+    routes: tuple[str, ...]
+    after: Position
+    goal: Position
+    window: int
 
 
 class Replayed(NamedTuple):
-    events: list[Event]
+    batch: Batch
     # The channel is complete through here once the events are sent.
     through: Position
     next_window: int
 
 
-def replay(
-    connection: Connection,
-    channel: Channel,
-    user: str | None,
-    routes: tuple[str, ...],
-    after: Position,
-    goal: Position,
-    window: int,
-) -> Replayed | None:
-    """The next chunk on the way from `after` to `goal`. None if the log no longer holds `after`."""
-    start = after.seq
-    scan, sources = _ALL if channel.kind == "all" else _SOURCES, list(routes)
-    if channel.kind == "home" and user is not None:
-        scan, sources = _HOME, [follower_source(user), user_source(user), EVERYONE]
-    elif channel.kind == "notifications":
-        scan = _NOTIFIED
+class _Found(NamedTuple):
+    seqs: Sequence[int]
+    # Whether they are all that there is as far as the goal.
+    whole: bool
+    next_window: int
 
+
+def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replayed | None]:
+    """None where the log no longer holds `after`. Those who resume together share the reading of events."""
+    found = {stretch: _find(connection, stretch) for stretch in set(stretches)}
+    wanted = {seq for each in found.values() for seq in each.seqs}
+    sizes: dict[int, int] = dict(connection.execute(_SIZES, {"seqs": list(wanted)}).all()) if wanted else {}
+    found = {stretch: _fitted(each, sizes) for stretch, each in found.items()}
+    wanted = {seq for each in found.values() for seq in each.seqs}
+    read = {event.seq: event for event in log.read_events(connection, list(wanted))} if wanted else {}
+
+    # Checked after the reads, so that pruning in the middle of them is noticed too.
+    held = log.held(connection, [stretch.after for stretch in found])
+    shown = {event.seq: event for event in _as_things_stand(connection, list(read.values()))}
+    batches, replayed = Batches(), dict[Stretch, Replayed]()
+    for stretch, (seqs, whole, window) in found.items():
+        if stretch.after in held:
+            heard = tuple(_as_heard(connection, shown[seq], stretch) for seq in seqs if seq in shown)
+            replayed[stretch] = Replayed(
+                batches[heard], stretch.goal if whole else read[seqs[-1]].position, window
+            )
+    return [replayed.get(stretch) for stretch in stretches]
+
+
+def _find(connection: Connection, stretch: Stretch) -> _Found:
+    kind, user, sources, after, goal, window = stretch
+    query = {"all": _ALL, "home": _HOME, "notifications": _NOTIFIED}.get(kind, _SOURCES)
+    if query is _HOME:
+        sources = follower_source(user or ""), user_source(user or ""), EVERYONE
+
+    start = after.seq
     while True:
         end = min(goal.seq, start + window)
-        found, cut = scan(connection, sources=sources, user=user, viewer=user, after=start, through=end)
-        window = 2 * (found[-1].seq - start) if cut else 4 * window
-        if found or end == goal.seq:
-            break
-        start = end
-
-    # Checked last, so that pruning in the middle of the read is noticed too.
-    if after not in log.held(connection, [after]):
-        return None
-    through = goal if end == goal.seq and not cut else found[-1].position
-    found = _as_things_stand(connection, found)
-    if channel.kind == "tag":
-        found = [heard_through(event, routes[:1]) for event in found]
-    elif scan is _HOME:
-        found = [_as_heard_at_home(connection, event, user or "") for event in found]
-    return Replayed(found, through, window)
+        parameters = {"sources": list(sources), "user": user, "viewer": user, "after": start, "through": end}
+        seqs: Sequence[int] = connection.scalars(query, parameters).all()
+        if len(seqs) == _MAX_EVENTS:
+            return _Found(seqs, False, 2 * (seqs[-1] - start))
+        if seqs or end == goal.seq:
+            return _Found(seqs, end == goal.seq, 4 * window)
+        start, window = end, 4 * window
 
 
-def _as_heard_at_home(connection: Connection, event: Event, user: str) -> Event:
-    if event.author == user or not retagging.moved(event.sources):
+def _fitted(found: _Found, sizes: dict[int, int]) -> _Found:
+    """Ends with the event that reaches the limit of bytes."""
+    count = 1 + bisect_left(list(accumulate(sizes.get(seq, 0) for seq in found.seqs)), _MAX_BYTES)
+    if count >= len(found.seqs):
+        return found
+    return _Found(found.seqs[:count], False, 2 * (found.seqs[count] - found.seqs[0]))
+
+
+def _as_heard(connection: Connection, event: Event, stretch: Stretch) -> Event:
+    kind, user, routes, *_ = stretch
+    if kind == "tag":
+        return heard_through(event, routes[:1])
+    if (
+        kind != "home"
+        or event.type != "post.updated"
+        or event.author == user
+        or not retagging.moved(event.sources)
+    ):
         return event
     parameters = {"user": user, "sources": event.sources, "after": event.seq}
     return heard_through(event, connection.scalars(_FOLLOWED_THEN, parameters).all())

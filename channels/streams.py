@@ -14,7 +14,7 @@ from ..store import log
 from ..store.batcher import Batcher
 from ..store.database import Database
 from .redis_link import RedisLink
-from .replay import Replayed, replay
+from .replay import Replayed, Stretch, replay
 from .state import State, Want, read_states
 from .tail import Tail
 from .views import View, Wish, fixed_view, is_personal, load_views
@@ -39,6 +39,9 @@ class Streams:
             "find starts", lambda sinces: database.read(_find_starts, sinces), max_size=10_000
         )
         self._views: Batcher[Wish, View] = Batcher("load views", partial(database.read, load_views), 500)
+        self._replays: Batcher[Stretch, Replayed | None] = Batcher(
+            "replay", partial(database.read, replay), 100
+        )
         self._states: Batcher[Want, State] = Batcher("read counts", partial(database.read, read_states), 500)
 
     def tail_of(self, channel: Channel) -> Tail:
@@ -78,10 +81,11 @@ class Streams:
                 tail.wake()
                 await tail.hub.reach(after.seq)
 
-    async def replay(
+    def replay(
         self, channel: Channel, user: str | None, view: View, after: Position, goal: Position, window: int
-    ) -> Replayed | None:
-        return await self._database.read(replay, channel, user, view.routes, after, goal, window)
+    ) -> asyncio.Future[Replayed | None]:
+        own = user if channel.kind in ("home", "notifications") else None
+        return self._replays.submit(Stretch(channel.kind, own, view.routes, after, goal, window))
 
 
 def _find_starts(connection: Connection, sinces: list[Position | None]) -> list[Start]:

@@ -28,7 +28,7 @@ from . import entries
 _MIB = 1 << 20
 # Keeps what is served during an outage nearly current, and notices a restore.
 _POLL_SECONDS = 0.5
-_PATIENCE_SECONDS = 2
+_UNREAD_SECONDS = 2
 # Past this many changes, it is quicker to start again.
 _MAX_CHANGES = 20_000
 _MAX_STAMPS = 10_000
@@ -81,7 +81,6 @@ class Memory:
         self._on_restore = on_restore
         self._unchecked: set[int] = set()
         self._heard_at = self._read_at = time.monotonic()
-        self._reading: asyncio.Task[bool] | None = None
         self._updates: Batcher[None, bool] = Batcher("update memory", self._update, 100_000)
 
     def stamp(self, source: str) -> object:
@@ -108,18 +107,13 @@ class Memory:
                 await self.update()
 
     async def _update(self, calls: list[None]) -> list[bool]:
-        # A read that outlasts our patience is left to finish, and nobody else waits for it.
-        current = False
-        if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(self._read(), name="read changes")
-            await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
-            current = self._reading.done() and self._reading.result()
-        if not current:
+        # A database that is only busy is waited for, since others are writing. A frozen one fails the read.
+        if not (current := await self._read()):
             # An item that was loaded since the last read may have come after a block that is not known here.
             while self._unchecked:
                 self._drop_item(self._unchecked.pop())
             # The last commits before any outage go unread. Later ones mean that only this node is cut off.
-            if self._heard_at > self._read_at + _PATIENCE_SECONDS:
+            if self._heard_at > self._read_at + _UNREAD_SECONDS:
                 raise Unavailable("there are commits that this node cannot read")
         return [current] * len(calls)
 

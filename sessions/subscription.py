@@ -171,12 +171,14 @@ class Subscription:
             self._leave()
             return
 
-        events, through, behind.window = chunk
-        if len(known := _until_news(events, behind.known_through)) < len(events):
-            through = known[-1].position if known else behind.position
+        batch, through, behind.window = chunk
+        if batch.has_control and len(known := _until_news(batch.events, behind.known_through)) < len(
+            batch.events
+        ):
+            batch, through = Batch(tuple(known)), known[-1].position if known else behind.position
             self._leave()
         behind.position = through
-        self._send(Batch(tuple(known)), view)
+        self._send(batch, view)
 
     def _send(self, batch: Batch, view: View) -> None:
         self._link.write(frame_of(batch.shown_to(view.viewer), self._shape))

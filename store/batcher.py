@@ -53,5 +53,8 @@ class Batcher(Generic[Request, Result]):
                         future.set_exception(result)
                     else:
                         future.set_result(result)
+                # A batch of reads on SQLite never waits, and a long line of them would hold the loop.
+                if len(batch) == self._max_size:
+                    await asyncio.sleep(0)
         finally:
             self._task = None

@@ -87,15 +87,18 @@ def event_of(row: Row[*tuple[Any, ...]]) -> Event:
     return event
 
 
+def first_seqs(seqs: Select[Any] | CompoundSelect[Any], count: int) -> Select[Any] | CompoundSelect[Any]:
+    # Were the limit a parameter, PostgreSQL's generic plan would expect many rows and scan the log.
+    return seqs.order_by(seqs.selected_columns[0]).limit(literal_column(str(count), Integer))
+
+
 class Scan:
     """Reads the events that a query of positions names, oldest first, in chunks of bounded size."""
 
     def __init__(self, seqs: Select[Any] | CompoundSelect[Any], max_events: int, max_bytes: int) -> None:
         self._max_events = max_events
         self._max_bytes = max_bytes
-        # Were the limit a parameter, PostgreSQL's generic plan would expect many rows and scan the log.
-        limit = literal_column(str(max_events), Integer)
-        wanted = seqs.order_by(seqs.selected_columns[0]).limit(limit).subquery()
+        wanted = first_seqs(seqs, max_events).subquery()
         size = func.length(events.c.data)
         sized = (
             select(events.c.seq, (func.sum(size).over(order_by=events.c.seq) - size).label("bytes_before"))
