@@ -9,7 +9,7 @@ from ..store.database import ERASED
 from ..store.tables import OPEN
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
-from . import comments, notifications, posts, relations, reputation, rings, users, viewing, votes
+from . import comments, notifications, posts, relations, reputation, rings, uploads, users, viewing, votes
 from .items import Actor, Deletion
 from .relations import Change, Relation
 
@@ -78,5 +78,6 @@ _PARTS = (
     viewing.forget_user,
     reputation.forget_user,
     rings.forget_user,
+    uploads.forget_user,
     _profile,
 )

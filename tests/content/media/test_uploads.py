@@ -14,7 +14,6 @@ from feedline.server.media import library_of
 from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 from feedline.store.tables import uploads as tables
-from feedline.store.writer import one_by_one
 from PIL import Image
 from sqlalchemy import delete, select
 
@@ -212,8 +211,7 @@ async def test_erasing_a_user_removes_their_uploads(site, monkeypatch):
     anns, bobs = [await stored(site) for _ in range(3)], await stored(site, "bob")
     await site.client("bob").create_post(f"{anns[0]} {bobs}")
     await site.client("ann").request("PUT", "/v1/users/ann", {"avatar": bobs})
-    while await site.nodes[0].writer.submit(one_by_one(uploads.forget_user), "ann"):
-        pass
+    await site.backend().request("DELETE", "/v1/users/ann")
     assert await served(site, *anns, bobs) == [bobs] and await files(site) == {bobs}
     assert await column(site, tables.upload_uses.c.profile) == {""}
 
