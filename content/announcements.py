@@ -14,12 +14,12 @@ from ..store.tables import posts
 from ..store.tables.bell import announcements
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
-from . import items, notifications
+from . import audiences, items, notifications
 from .notifications import Notice
 
 # A source with no more bell followers than this is a small audience, and is told in one step.
-FOLLOWERS_A_STEP = 1_000
-_DUE_A_READ = 50
+_FOLLOWERS_A_STEP = 1_000
+_DUE_A_READ = 200
 # Stands for the source in one that only drops the notifications of a deleted post.
 _SWEEP = ""
 
@@ -37,7 +37,10 @@ class Announcement(NamedTuple):
 
 class Step(NamedTuple):
     announcement: Announcement
+    author: str | None
     people: list[str]
+    # Those to be added to `people` if they lately had to do with the author.
+    personalized: list[str]
     # The last follower that was looked at, if more follow, and about how many do.
     stopped_at: str | None
     remaining: int
@@ -60,9 +63,26 @@ def begin(connection: Connection, begun: Sequence[Announcement]) -> None:
     insert_many(connection, announcements, Announcement._fields, begun)
 
 
-def due(connection: Connection, now: int) -> list[tuple[Announcement, str | None]]:
-    """Each with the post's author."""
-    return [(Announcement(*row), author) for *row, author in connection.execute(_DUE, {"now": now})]
+def next_steps(connection: Connection, now: int) -> list[Step]:
+    """One large step, or many small ones. They are found outside a transaction, so no writer waits."""
+    steps: list[Step] = []
+    looked_at = 0
+    for *row, author in connection.execute(_DUE, {"now": now}).all():
+        announcement = Announcement(*row)
+        audience, after = (announcement.source, announcement.published), announcement.told_through
+        found = audiences.followers(connection, *audience, after, _FOLLOWERS_A_STEP + 1)
+        followers = found[:_FOLLOWERS_A_STEP]
+        stopped_at = followers[-1][0] if found[_FOLLOWERS_A_STEP:] else None
+        remaining = announcement.remaining - len(followers)
+        if stopped_at and not after:
+            remaining = audiences.count(connection, *audience, stopped_at)
+
+        people = [name for name, notify in followers if notify == "all"]
+        personalized = [name for name, notify in followers if notify == "personalized"]
+        steps.append(Step(announcement, author, people, personalized, stopped_at, remaining))
+        if (looked_at := looked_at + len(followers)) >= _FOLLOWERS_A_STEP:
+            break
+    return steps
 
 
 @one_by_one
@@ -71,7 +91,7 @@ def take_steps(transaction: Transaction, steps: list[Step]) -> None:
     found = items.load(connection, {step.announcement.post for step in steps})
     counts = notifications.notify(transaction, [Notice("post", s.announcement.post, s.people) for s in steps])
     ended: list[dict[str, Any]] = []
-    for (announcement, _, stopped_at, remaining), told in zip(steps, counts, strict=True):
+    for (announcement, *_, stopped_at, remaining), told in zip(steps, counts, strict=True):
         post, source = announcement.post, announcement.source
         key = {"p": post, "s": source, "t": announcement.told_through}
         if source == _SWEEP and notifications.forget_post(connection, post):
@@ -90,7 +110,7 @@ def take_steps(transaction: Transaction, steps: list[Step]) -> None:
 
 def _pause(time_left: int, remaining: int) -> int:
     """The last step comes one pause before the window ends. After an outage the pauses are shorter."""
-    steps_left = max(0, remaining - 1) // FOLLOWERS_A_STEP + 1
+    steps_left = max(0, remaining - 1) // _FOLLOWERS_A_STEP + 1
     return max(0, time_left) // (steps_left + 1)
 
 

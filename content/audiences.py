@@ -89,7 +89,7 @@ def count(connection: Connection, source: str, published: int, after: str) -> in
     return connection.execute(_COUNT, {"source": source, "published": published, "after": after}).scalar_one()
 
 
-def engaged(connection: Connection, people: Sequence[str], author: str, now: int) -> Sequence[str]:
+def engaged(connection: Connection, people: Sequence[str], author: str | None, now: int) -> Sequence[str]:
     """Those who lately voted on, or replied to, a post or comment of the author."""
     since = now - _LATELY
     parameters = {"people": [[each] for each in people], "author": author, "since": since}

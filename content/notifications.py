@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 from prometheus_client import Counter
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from ..protocol.notifications import NotificationKind
 from ..store.dialects import among, insert_many
@@ -21,8 +21,10 @@ MADE = Counter("feedline_notifications", "Notifications made.")
 _ROWS_A_STEP = 2_000
 
 _c = notifications.c
-_KEY = _c.post, _c.item, _c.kind, _c.recipient
-_KNOWN = select(*_KEY).where(among("keys", *_KEY))
+# With an integer first, SQLite would search by the integers alone, and read a post's whole audience.
+_KNOWN = select(_c.post, _c.item, _c.kind, _c.recipient).where(
+    among("keys", _c.kind, _c.recipient, _c.post, _c.item)
+)
 
 
 class Notice(NamedTuple):
@@ -57,7 +59,11 @@ def notify(transaction: Transaction, notices: Sequence[Notice]) -> list[int]:
         for place, (item, _) in due.items()
     }
     shown = notification_rows.show(connection, drafts.values())
-    keys = [(*drafts[place][:3], each) for place, (_, people) in due.items() for each in people]
+    keys = [
+        (notices[place].kind, each, item.post, item.id)
+        for place, (item, people) in due.items()
+        for each in people
+    ]
     known = {tuple(row) for row in connection.execute(_KNOWN, {"keys": keys}).all()}
 
     rows: list[tuple[Any, ...]] = []
@@ -74,27 +80,25 @@ def notify(transaction: Transaction, notices: Sequence[Notice]) -> list[int]:
     return counts
 
 
-def _some(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    return select(*_KEY).where(*conditions).limit(_ROWS_A_STEP)
+def _among_some(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Shares its event with one of a bounded number of rows."""
+    return _c.seq.in_(select(_c.seq).where(*conditions).limit(_ROWS_A_STEP).correlate(None))
 
 
 def mark_read(connection: Connection, user: str, ids: list[int], through: int) -> bool:
     """One bounded step. Tells whether more may be left."""
-    own, mark = (_c.recipient == user) & ~_c.read, update(notifications).values(read=True)
+    unread = (_c.recipient == user) & ~_c.read
+    mark = update(notifications).where(unread).values(read=True)
     if ids:
-        connection.execute(mark.where(own, among("ids", _c.seq)), {"ids": ids})
-    some = _some(own, _c.seq <= through)
-    return connection.execute(mark.where(tuple_(*_KEY).in_(some))).rowcount == _ROWS_A_STEP
-
-
-def _drop_some(connection: Connection, *conditions: ColumnElement[bool]) -> bool:
-    statement = delete(notifications).where(tuple_(*_KEY).in_(_some(*conditions)))
-    return connection.execute(statement).rowcount == _ROWS_A_STEP
+        connection.execute(mark.where(among("ids", _c.seq)), {"ids": ids})
+    return connection.execute(mark.where(_among_some(unread, _c.seq <= through))).rowcount == _ROWS_A_STEP
 
 
 def forget_post(connection: Connection, post: int) -> bool:
     """One bounded step. Tells whether more may be left."""
-    return _drop_some(connection, _c.post == post)
+    return (
+        connection.execute(delete(notifications).where(_among_some(_c.post == post))).rowcount >= _ROWS_A_STEP
+    )
 
 
 def forget_comments(connection: Connection, post: int, ids: Sequence[int]) -> None:
@@ -103,7 +107,11 @@ def forget_comments(connection: Connection, post: int, ids: Sequence[int]) -> No
 
 def forget_user(transaction: Transaction, user: str) -> bool:
     """Those sent to the user. The ones that the user caused go with the user's posts and comments."""
-    return _drop_some(transaction.connection, _c.recipient == user)
+    own = _c.recipient == user
+    return (
+        transaction.connection.execute(delete(notifications).where(own, _among_some(own))).rowcount
+        == _ROWS_A_STEP
+    )
 
 
 def prune(connection: Connection, before: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..content import announcements, audiences, bell, notifications
-from ..content.announcements import FOLLOWERS_A_STEP, Announcement, Step
+from ..content.announcements import Step
 from ..store.database import Database
 from ..store.writer import Writer
 
@@ -41,38 +41,17 @@ class Bell:
         """False if nothing was due. News is taken before every step, so it waits for no large audience."""
         if has_news := await self._database.read(bell.has_news):
             await self._writer.submit(bell.take_news, self._window_seconds)
-        steps: list[Step] = []
-        looked_at = 0
-        for announcement, author in await self._database.read(announcements.due, self._now()):
-            step, count = await self._next_step(announcement, author)
-            steps.append(step)
-            if (looked_at := looked_at + count) >= FOLLOWERS_A_STEP:
-                break
-        if steps:
+        if steps := await self._database.read(announcements.next_steps, self._now()):
+            for step in steps:
+                await self._add_engaged(step)
             await self._writer.submit(announcements.take_steps, steps)
         return has_news or bool(steps)
 
-    async def _next_step(self, announcement: Announcement, author: str | None) -> tuple[Step, int]:
-        """Also tells how many followers it looked at. No writer waits for this search."""
-        if author is None:
-            return Step(announcement, [], None, 0), 0
-        read, audience = self._database.read, (announcement.source, announcement.published)
-        found = await read(audiences.followers, *audience, announcement.told_through, FOLLOWERS_A_STEP + 1)
-        followers = found[:FOLLOWERS_A_STEP]
-
-        people = [name for name, notify in followers if notify == "all"]
-        choosy = [name for name, notify in followers if notify == "personalized"]
-        for start in range(0, len(choosy), _PERSONALIZED_A_READ):
-            people += await read(
-                audiences.engaged, choosy[start : start + _PERSONALIZED_A_READ], author, self._now()
-            )
+    async def _add_engaged(self, step: Step) -> None:
+        for start in range(0, len(step.personalized), _PERSONALIZED_A_READ):
+            some = step.personalized[start : start + _PERSONALIZED_A_READ]
+            step.people.extend(await self._database.read(audiences.engaged, some, step.author, self._now()))
             await asyncio.sleep(0)
-
-        stopped_at = followers[-1][0] if found[FOLLOWERS_A_STEP:] else None
-        remaining = announcement.remaining - len(followers)
-        if stopped_at and not announcement.told_through:
-            remaining = await read(audiences.count, *audience, stopped_at)
-        return Step(announcement, people, stopped_at, remaining), len(followers)
 
     def _now(self) -> int:
         return int(self._clock() * 1e6)

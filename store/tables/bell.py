@@ -36,7 +36,7 @@ announcements = Table(
     Column("remaining", Int64, nullable=False),
     Column("due_at", Int64, nullable=False),
     Column("ends_at", Int64, nullable=False),
-    Index("announcements_by_time", "due_at"),
+    Index("announcements_by_time", "due_at", "post"),
     sqlite_with_rowid=False,
 )
 

@@ -36,7 +36,7 @@ def upgrade() -> None:
         sa.Column("ends_at", Int64, nullable=False),
         sqlite_with_rowid=False,
     )
-    op.create_index("announcements_by_time", "announcements", ["due_at"])
+    op.create_index("announcements_by_time", "announcements", ["due_at", "post"])
 
     with_bell = sa.text("notify != 'none'")
     op.create_index(
