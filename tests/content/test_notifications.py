@@ -6,13 +6,14 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from aiohttp import web
 from feedline.content import notifications
 from feedline.fanout.bell import Bell
 from feedline.store import tables
 from feedline.store.writer import one_by_one
 from sqlalchemy import select
 
-from ..support.bell import PushReceiver, excerpts, follow, rows_in, rung, told
+from ..support.bell import WEBHOOK_SECRET, PushReceiver, excerpts, follow, rows_in, rung, told
 from ..support.discussion import comment, community, moderate, vote
 from ..support.nodes import run_feedline
 from ..support.requests import listed, refusal
@@ -252,3 +253,20 @@ async def test_history_rings_no_bell(site, tmp_path):
     await rung(site)
     assert await told(site, "bob") == ["just now"]
     assert await told(site, "ann") == []
+
+
+@on_sqlite
+async def test_what_the_gate_holds_rings_when_it_is_let_through(start_site, aiohttp_server):
+    # A gate that has no routes, and so gives no verdict.
+    gate = await aiohttp_server(web.Application())
+    site = await start_site(clock := Clock(), gate_url=str(gate.make_url("/")), webhook_secret=WEBHOOK_SECRET)
+    await follow(site.client("bob"), "user:ann")
+    allowed, blocked = [(await site.client("ann").create_post(body)).id for body in ("allowed", "blocked")]
+    await rung(site)
+    assert await told(site, "bob") == []
+
+    clock.ahead = DAY
+    await moderate(site, "post", blocked, "removed")
+    await moderate(site, "post", allowed, "live")
+    await rung(site)
+    assert await told(site, "bob") == ["allowed"]
