@@ -50,7 +50,7 @@ _HAS_NEWS = select(
 _LIFE = [f"{what}.{change}" for what in ("post", "comment") for change in ("created", "updated", "deleted")]
 _FIRST_OF_EACH_TYPE = (
     select(_c.item, _c.type, func.min(_c.seq).label("first"), func.min(_c.created_at))
-    .where(_c.item.is_not(None), among("items", _c.item), _c.type.in_([*_LIFE, "item.changed"]))
+    .where(_c.item.is_not(None), among("items", _c.item), _c.type.in_([*_LIFE, "item.held", "item.changed"]))
     .group_by(_c.item, _c.type)
     .order_by("first")
 )
@@ -97,7 +97,7 @@ def _origins(connection: Connection, ids: Collection[int], now: int) -> _Origins
     for item, kind, seq, logged_at in connection.execute(_FIRST_OF_EACH_TYPE, {"items": ids}) if ids else ():
         if item not in is_new:
             # An item begins live or held. If its first event is any other, it was imported.
-            begins = kind in (*_CREATED, "item.changed")
+            begins = kind in (*_CREATED, "item.held")
             backdated = logged_at - (item >> SERIAL_BITS) * 1_000 > _BACKDATED
             is_new[item] = begins and not backdated
             if begins and backdated and now - logged_at < _BACKDATED:
