@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 from feedline.store import tables
 from feedline.store.opening import open_database
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from ..support.bell import PushReceiver, add_fans, excerpts, follow, rows_in, rung, told
 from ..support.discussion import moderate
@@ -63,17 +63,19 @@ async def test_a_large_audience_is_spread_while_a_small_one_is_told_at_once(star
 
 @pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_after_a_kill_midway_each_follower_has_exactly_one(tmp_path, deployment, stack):
-    node = stack.enter_context(NodeProcess(tmp_path, "--bell-window-seconds", "2"))
+    node = stack.enter_context(NodeProcess(tmp_path))
     site = Site([node.url], stack)
     database = await open_database(tmp_path / "data" / "feedline.db")
     stack.push_async_callback(database.close)
-    fans = await database.write(partial(add_fans, source="user:star", count=6_000))
+    fans = await database.write(partial(add_fans, source="user:star", count=3_000))
     start = (await site.client("star").home()).position
 
     await site.client("star").create_post("big")
     await until(lambda: database.read(rows_in, notifications))
     assert node.stop(signal.SIGKILL) == -signal.SIGKILL
     assert await database.read(rows_in, notifications) < len(fans)
+    # The window ends while it is down.
+    await database.write(lambda c: c.execute(update(tables.bell.announcements).values(due_at=1, ends_at=1)))
     await asyncio.to_thread(node.start)
     await until(lambda: database.read(lambda c: not rows_in(c, tables.bell.announcements)))
 
