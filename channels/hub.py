@@ -9,7 +9,7 @@ from typing import Protocol
 
 from prometheus_client import Counter, Histogram
 
-from ..protocol.names import HOME, WATCHED, is_follower_source
+from ..protocol.names import WATCHED, counted_as
 from ..protocol.position import Position
 from .batch import Batch, Batches, heard_through
 from .routing import Delivery
@@ -88,7 +88,7 @@ class Hub:
         return [(route, len(members)) for route, members in self._members.items()]
 
     def take_heat(self) -> dict[str, int]:
-        """Deliveries by route since the last call. Followers' own routes count as `home`."""
+        """Deliveries by route since the last call."""
         heat, self._heat = self._heat, defaultdict[str, int](int)
         return heat
 
@@ -137,7 +137,7 @@ class Hub:
                         batch = batches[tuple(heard_through(event, [route]) for event in events)]
                     members = self._members[route]
                     handed += (count := len(events) * len(members))
-                    self._heat[HOME if is_follower_source(route) else route] += count
+                    self._heat[counted_as(route)] += count
                     touched.update(dict.fromkeys(members))
                     for member in members:
                         if member.due is None:

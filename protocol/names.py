@@ -87,6 +87,11 @@ def notified_source(user: str) -> str:
     return f"notified:{user}"
 
 
+def counted_as(route: str) -> str:
+    """In figures, people's own routes are one channel."""
+    return HOME if is_follower_source(route) else NOTIFICATIONS if route.startswith("notified:") else route
+
+
 def is_user_source(source: str) -> bool:
     return source.startswith("user:")
 

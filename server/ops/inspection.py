@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...channels.hub import Hub
 from ...protocol.errors import CloseCode, Refusal
-from ...protocol.names import HOME, OPS, Channel, is_follower_source
+from ...protocol.names import HOME, OPS, Channel, counted_as
 from ...sessions.registry import Registry
 from ...sessions.session import Session
 from .meter import Meter
@@ -57,15 +57,14 @@ class Inspector:
 
     def _hot_channels(self) -> list[HotChannel]:
         rates = self._meter.route_rates()
-        home = HotChannel(HOME, 0, rates.get(HOME, 0))
-        rows = [home]
+        audiences = {HOME: 0}
         for hub in self._hubs:
             for route, members in hub.audiences():
-                if is_follower_source(route):
-                    home.subscribers += members
-                elif _is_shown(route):
-                    # With two hubs, the rate is already that of both.
-                    rows.append(HotChannel(route, members, rates.pop(route, 0)))
+                name = counted_as(route)
+                audiences[name] = audiences.get(name, 0) + members
+        rows = [
+            HotChannel(name, size, rates.get(name, 0)) for name, size in audiences.items() if _is_shown(name)
+        ]
         return _hottest(rows, _CHANNELS_NAMED)
 
     def _slow_readers(self) -> list[OpenConnection]:
