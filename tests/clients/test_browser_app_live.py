@@ -1,5 +1,6 @@
 """The web app, in Chromium: it stays right while others write, and while things fail."""
 
+import asyncio
 import signal
 
 import pytest
@@ -114,3 +115,19 @@ async def test_a_frozen_tab_heals_on_waking(site, stack, app):
     await app.until_problem("no Feedline server answered")
     relay.up = True
     await until_equal(app.page.locator("h1").text_content, "alice")
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_scrolling_back_goes_on_after_an_outage(site, stack, app):
+    alice = site.client("alice")
+    await asyncio.gather(*(alice.create_post(str(number)) for number in range(45)))
+    relay = await stack.enter_async_context(Relay(site.url))
+    await app.sign_in(relay.url, site.token("alice"))
+    await app.button("Older posts").wait_for()
+
+    relay.cut()
+    await app.page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    await app.until_problem("no Feedline server answered")
+    relay.up = True
+    await app.scroll_to_the_end()
+    assert sorted(map(int, await app.bodies())) == list(range(45))

@@ -70,6 +70,10 @@ async def site(start_site, origin):
     return await start_site(allow_origin=(origin,))
 
 
+def test_the_lock_file_names_no_registry(deployment):
+    assert '"resolved"' not in (ROOT / "package-lock.json").read_text()
+
+
 async def test_the_timeline_page(site, folder, origin, page):
     text = (EXAMPLES / "timeline.html").read_text()
     (folder / "timeline.html").write_text(text.replace("http://127.0.0.1:8080", site.url))

@@ -20,6 +20,12 @@ export function listEnd(screen, label, loadMore) {
     { rootMargin: "150% 0px" },
   );
   screen.onEnd(() => nearness.disconnect());
+  // What failed in an outage is worth another try after it.
+  screen.onEnd(
+    screen.client.connection.subscribe(({ state }) => {
+      if (state === "live" && problem.textContent && !more.hidden) nearness.observe(more);
+    }),
+  );
 
   return {
     node: element("div", { className: "list-end" }, hint, problem, more),
