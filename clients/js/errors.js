@@ -20,6 +20,6 @@ export class FeedlineError extends Error {
 
   /** Whether trying again later may cure it. */
   get transient() {
-    return ["unreachable", "unavailable", "internal"].includes(this.code) || this.status === 429;
+    return ["unreachable", "unavailable", "internal", "rate_limited"].includes(this.code);
   }
 }

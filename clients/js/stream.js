@@ -37,6 +37,8 @@ const HELLO_ID = 0;
 const NEW_TOKEN_FROM = 4100;
 const STOP_FROM = 4200;
 const PROTOCOL_FAULTS = [1002, 1007, 1009];
+/** @type {Record<number, string>} */
+const ERROR_CODES = { 4100: "token_expired", 4102: "token_revoked", 4202: "suspended" };
 
 export class Stream {
   connection = new Observable(/** @type {Connection} */ ({ state: "idle", error: null }));
@@ -136,13 +138,10 @@ export class Stream {
     };
     socket.onclose = ({ code, reason }) => {
       if (code >= STOP_FROM || PROTOCOL_FAULTS.includes(code)) {
-        this.close(new FeedlineError("closed", `the server closed the socket for good: ${reason || code}`));
+        const message = `the server closed the socket for good: ${reason || code}`;
+        this.close(new FeedlineError(ERROR_CODES[code] ?? "closed", message));
       } else if (code >= NEW_TOKEN_FROM) {
-        const expired = code === NEW_TOKEN_FROM;
-        this.#replaceToken(
-          token,
-          refusal ?? new FeedlineError(expired ? "token_expired" : "invalid_token", reason),
-        );
+        this.#replaceToken(token, refusal ?? new FeedlineError(ERROR_CODES[code] ?? "invalid_token", reason));
       } else {
         void this.#dropped(new FeedlineError("unreachable", reason || `no connection to ${url}`));
       }

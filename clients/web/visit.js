@@ -5,7 +5,7 @@ import { titleOf } from "./parts/people.js";
 
 /** @import { Client, Community, FeedlineError, User } from "../js/index.js" */
 
-const TOKEN_FAULTS = ["unauthorized", "invalid_token", "token_expired"];
+const TOKEN_FAULTS = ["unauthorized", "invalid_token", "token_expired", "token_revoked", "suspended"];
 
 export class Visit {
   /** The communities that the user follows: the latest hundred, by title. */

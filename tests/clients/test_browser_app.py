@@ -1,6 +1,7 @@
 """The web app, in Chromium: what its users do."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -205,8 +206,10 @@ async def test_what_goes_wrong_is_explained(site, app):
     assert await app.bodies() == []
 
     await app.button("Sign out").click()
-    await app.paste(site.token("alice", ttl_seconds=2))
-    await app.until_problem("the token has expired")
+    await app.paste(site.token("alice"))
+    await app.until_connection("Live")
+    await site.backend().request("DELETE", "/v1/users/alice/tokens")
+    await app.until_problem(re.compile("Signed out: .*revoked"))
     assert await app.page.get_by_label("Sign in with a token").is_visible()
 
 
