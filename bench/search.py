@@ -74,9 +74,9 @@ def make_queries(visible, each):
     def among(low, high, words):
         return search(" ".join(dice.sample(WORDS[low:high], words)))
 
-    def pasted(depth):
-        post = dice.choice(quoting)
-        return search(error(int(post), dice, depth), post)
+    def pasted(depth, lines_around=0):
+        post, log = dice.choice(quoting), [text(dice, 8) for _ in range(2 * lines_around)]
+        return search("\n".join([*log[::2], error(int(post), dice, depth), *log[1::2]]), post)
 
     def typed(words):
         post = dice.choice(posts)
@@ -92,6 +92,7 @@ def make_queries(visible, each):
         "8 of the 40 commonest words": lambda: among(0, 40, 8),
         "a pasted error": lambda: pasted(6),
         "one of 15,000 characters": lambda: pasted(220),
+        "one amid 200 lines of log": lambda: pasted(6, 100),
         "a title, 1 to 4 words typed": lambda: typed(dice.randint(1, 4)),
         "a title, nearly all typed": lambda: typed(8),
     }

@@ -5,7 +5,7 @@ Nothing here locks the head of the log, and each step is short, since on SQLite 
 """
 
 import asyncio
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ INDEXED = Counter("feedline_search_indexed_posts", "Posts that were indexed for 
 _NAME = "search"
 _EVENTS_A_STEP = 500
 _SWEPT_A_STEP = 500
-# Each about 10 ms of work.
+# Each holds up SQLite's writers for about 10 ms.
 _CHARS_A_WRITE = 40_000
 _POSTS_A_WRITE = 100
 # An import's batches come closer together than this, so the sweep waits until it is over.
@@ -81,7 +81,8 @@ class _Run:
         await self._write(lambda _: None, swept=posts[-1] if len(posts) == _SWEPT_A_STEP else None)
 
     async def _refresh(self, posts: Collection[int]) -> None:
-        for batch in _batches(await self._database.read(documents.outdated, posts) if posts else {}):
+        sizes = await self._database.read(documents.outdated, posts) if posts else {}
+        for batch in documents.batches(sizes, _CHARS_A_WRITE, _POSTS_A_WRITE):
             made: list[documents.Document] = []
             for text in await self._database.read(documents.texts, batch):
                 await asyncio.sleep(0)
@@ -102,18 +103,6 @@ class _Run:
         if not await self._database.write(in_turn):
             raise _Overtaken
         self._progress = now
-
-
-def _batches(sizes: dict[int, int]) -> Iterator[list[int]]:
-    batch, chars = list[int](), 0
-    for post, size in sizes.items():
-        if batch and (chars + size > _CHARS_A_WRITE or len(batch) == _POSTS_A_WRITE):
-            yield batch
-            batch, chars = [], 0
-        batch.append(post)
-        chars += size
-    if batch:
-        yield batch
 
 
 def _news(connection: Connection, after: Position | None) -> _News:

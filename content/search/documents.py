@@ -142,6 +142,19 @@ def outdated(connection: Connection, ids: Collection[int]) -> dict[int, int]:
     return dict(sorted(sizes.items()))
 
 
+def batches(sizes: dict[int, int], max_size: int, max_count: int) -> Iterator[list[int]]:
+    """One that is too large by itself goes alone."""
+    batch, total = list[int](), 0
+    for each, size in sizes.items():
+        if batch and (total + size > max_size or len(batch) == max_count):
+            yield batch
+            batch, total = [], 0
+        batch.append(each)
+        total += size
+    if batch:
+        yield batch
+
+
 def texts(connection: Connection, ids: Sequence[int]) -> list[Text]:
     """Of those that are live. Answers are read after the stamp, so they are never older than it says."""
     found: dict[int, Text] = {}

@@ -30,6 +30,7 @@ FIRST: Start = 0, 0
 
 _KEYS_A_WINDOW = 150
 _KEYS_A_PROBE = 25
+_CHARS_A_BATCH = 1_000_000
 _MAX_PASSED_OVER = 100
 _STEPS_A_POINT = 1_000_000
 
@@ -46,15 +47,20 @@ def _candidates(with_answers: bool) -> Select[*tuple[Any, ...]]:
 
 
 _CANDIDATES = {each: _candidates(each) for each in (False, True)}
+_SIZES = select(_d.key, _d.size).where(among("keys", _d.key))
 _ANSWERS = select(_d.post, _d.answers).where(among("posts", _d.post))
 
 
 class Window(NamedTuple):
-    # The best first.
-    places: list[Place]
-    # For the posts that match only with their answers: the terms that each has itself.
-    incomplete: dict[int, set[str]]
+    # Its keys, in batches that are each quick to rank, however long the posts are.
+    batches: list[list[int]]
     following: Start | None
+
+
+class Match(NamedTuple):
+    place: Place
+    # If it matches only with its answers: the terms that it has itself.
+    incomplete: set[str] | None
 
 
 class Answer(NamedTuple):
@@ -81,8 +87,9 @@ def window(connection: Connection, weighed: Weighed, viewer: Viewer, start: Star
             for kind, after in zip(kinds, start, strict=True)
         ]
         ends = [keys[-1] if len(keys) == _KEYS_A_WINDOW else None for keys in found]
-    places, incomplete = _ranked(connection, weighed, {key for keys in found for key in keys})
-    return Window(places, incomplete, ends if any(ends) else None)
+    keys = list({key for each in found for key in each})
+    sizes = dict(connection.execute(_SIZES, {"keys": keys}).all())
+    return Window(list(documents.batches(sizes, _CHARS_A_BATCH, len(keys))), ends if any(ends) else None)
 
 
 def _hidden_from(viewer: Viewer) -> list[str]:
@@ -94,26 +101,20 @@ def _hidden_from(viewer: Viewer) -> list[str]:
     return hidden
 
 
-def _ranked(
-    connection: Connection, weighed: Weighed, keys: set[int]
-) -> tuple[list[Place], dict[int, set[str]]]:
-    places: list[Place] = []
-    incomplete: dict[int, set[str]] = {}
+def matches(connection: Connection, weighed: Weighed, keys: list[int]) -> list[Match]:
+    matched: list[Match] = []
     loose = weighed.query.loose
-    rows = connection.execute(_CANDIDATES[loose], {"keys": list(keys)}).all() if keys else ()
+    rows = connection.execute(_CANDIDATES[loose], {"keys": keys}).all()
     for post, terms, answers, score, views, accepted in rows:
         own = weighed.wanted.intersection(terms.split())
         # Of a strict query, the index has said that the answers hold the rest.
         rest = " ".join(orjson.loads(answers).values()).split() if loose else weighed.query.terms
         found = own | weighed.wanted.intersection(rest)
-        if not weighed.is_met_by(own):
-            if not weighed.is_met_by(found):
-                continue
-            incomplete[post] = own
-        points = weighed.relevance(own, found, len(terms))
-        points += standing.merit(score, views, accepted is not None) + standing.recency(post)
-        places.append((round(points * _STEPS_A_POINT), post))
-    return sorted(places, reverse=True), incomplete
+        if (complete := weighed.is_met_by(own)) or weighed.is_met_by(found):
+            points = weighed.relevance(own, found, len(terms))
+            points += standing.merit(score, views, accepted is not None) + standing.recency(post)
+            matched.append(Match((round(points * _STEPS_A_POINT), post), None if complete else own))
+    return matched
 
 
 def answers(connection: Connection, weighed: Weighed, ids: list[int]) -> list[Answer]:

@@ -51,13 +51,16 @@ def replace(connection: Connection, posts: Sequence[int], documents: Sequence[Do
 
     keys = [standing.key(each.points, numbers.get(each.post, n)) for n, each in enumerate(documents, number)]
     keyed = list(zip(keys, documents, strict=True))
-    rows = [
-        (each.post, key, each.stamp, each.terms, orjson.dumps(each.answers).decode()) for key, each in keyed
-    ]
+    rows = [_row(key, each) for key, each in keyed]
     new = [_entry(key, each.terms, each.answers) for key, each in keyed]
     insert_many(connection, search_documents, search_documents.c.keys(), rows)
     fulltext.replace(connection, old, new)
     _count(connection, old, new)
+
+
+def _row(key: int, document: Document) -> tuple[int, int, str, int, str, str]:
+    answers = orjson.dumps(document.answers).decode()
+    return document.post, key, document.stamp, len(document.terms) + len(answers), document.terms, answers
 
 
 def _entry(key: int, terms: str, answers: dict[str, str]) -> fulltext.Entry:

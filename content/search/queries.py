@@ -13,15 +13,26 @@ from typing import NamedTuple, Self
 from . import words
 from .documents import EVERY_POST
 
-# What differs between two reports of one error: paths, line numbers, addresses, times and versions.
+# What differs between two reports of one error.
 _INCIDENTAL = re.compile(
-    r"(?<![^\s\"'(<=\[])(?:[^\s\"'(<=\[/\\]*[/\\][^\s/\\]*[/\\]|/|\./)[^\s\"':)]*"
-    r"|\bline \d+|:\d+|\(\d+,\d+\)|\b0x[0-9a-fA-F]{9,}|(?<!\d)\d+(?:[-:.,T]\d+){2,}"
+    r"""
+    # Stack frames, as Java, C# and JavaScript print them, and as Python does, with its lines of source
+    \bat\ (?:async\ |new\ )?[^\s(.]*\.[^\s(]*\ ?\([^()\n]{0,300}\)
+    | Traceback\ \(most\ recent\ call\ last\)
+    | \bFile\ "[^"\n]{0,300}",\ line\ \d+(?:,\ in\ \S+)?(?:\r?\n\ {4}(?!\ *File\ "|\ *[\w.]+:\ ).*)?
+    # Paths
+    | (?<![^\s"'(<=\[])(?:[^\s"'(<=\[/\\]*[/\\][^\s/\\]{0,100}[/\\]|\.?/)[^\s"':)]*
+    # Line numbers, addresses, times and versions
+    | \bline\ \d+ | :\d+ | \(\d+,\d+\) | \b0x[0-9a-fA-F]{9,} | (?<!\d)\d+(?:[-:.,T]\d+){2,}
+    """,
+    re.VERBOSE,
 )
+_TROUBLE = re.compile("error|exception|fatal|fail|panic", re.IGNORECASE)
 _MAX_STRICT_WORDS = 4
 _MAX_STRICT_TERMS = 16
 # Taken from both ends of a longer text, which is where a stack trace has its message.
 _MAX_TERMS = 400
+_MAX_INCIDENTAL_TERMS = 32
 _MAX_PROBE_TERMS = 24
 _MAX_RUNS = 10
 # A run of words is long enough once chance would put it in only this many posts.
@@ -31,7 +42,9 @@ _RARE_POSTS = 32
 
 _NEEDED_SHARE = 0.45
 # So much weight is enough however long the text, as a multiple of a rare term's.
-_NEEDED_RARE_TERMS = 4
+_NEEDED_RARE_TERMS = 3
+# And so much earns all the points below, lest a message count for little in a long log.
+_TELLING_RARE_TERMS = 10
 # In the points of standing.py.
 _POINTS_FOR_ALL_TERMS = 40
 _POINTS_FOR_OWN_TEXT = 2
@@ -40,7 +53,7 @@ _POINTS_LOST_A_DOUBLING_OF_LENGTH = 0.3
 
 
 class Query(NamedTuple):
-    # In the order of the text.
+    # Neighbours in the text are neighbours here.
     terms: list[str]
     # These raise a post's rank, but are never needed.
     incidental: list[str]
@@ -48,24 +61,25 @@ class Query(NamedTuple):
 
     @classmethod
     def of_text(cls, text: str) -> Self:
-        everything = _sought(words.words_of(text))
-        essential = words.words_of(_INCIDENTAL.sub(" ", text))
-        terms = _sought(essential) or everything
-        incidental = list(dict.fromkeys(everything).keys() - terms)
-        loose = bool(incidental) or len(set(essential)) > _MAX_STRICT_WORDS or len(terms) > _MAX_STRICT_TERMS
-        return cls(terms, sorted(incidental), loose)
+        # Of a long log only a part is used, so the lines that tell of trouble go first.
+        lines = sorted(_INCIDENTAL.sub(" ", text).splitlines(), key=lambda line: not _TROUBLE.search(line))
+        essential = words.words_of("\n".join(lines))
+        others = _sought(words.words_of(" ".join(_INCIDENTAL.findall(text))))
+        terms = _sought(essential) or others
+        incidental = [term for term in others if term not in terms][:_MAX_INCIDENTAL_TERMS]
+        loose = bool(others) or len(set(essential)) > _MAX_STRICT_WORDS or len(terms) > _MAX_STRICT_TERMS
+        return cls(terms, incidental, loose)
 
     @classmethod
     def of_title(cls, title: str) -> Self:
         """Its last word may be half typed. One letter of it says nothing yet."""
         typed = words.words_of(title)
-        prefix = None
-        if typed and title[-1].isalnum():
-            prefix = words.sought_prefix(typed[-1])
-            if prefix or typed[-1].isascii():
-                last, typed = typed[-1:], typed[:-1]
-                return cls([*_headed(typed), *filter(None, [prefix])], _headed(last), True)
-        return cls(_headed(typed), [], True)
+        if not (typed and title[-1].isalnum()):
+            return cls(_headed(typed), [], True)
+        *whole, last = typed
+        if prefix := words.sought_prefix(last):
+            return cls([*_headed(whole), prefix], _headed([last]), True)
+        return cls(_headed(whole), _headed([last]), True) if last.isascii() else cls(_headed(typed), [], True)
 
     def counted(self) -> list[str]:
         """The terms whose counts `Weighed` wants."""
@@ -92,7 +106,7 @@ class Weighed:
         self._weights |= {term: self._weight(counts[term]) for term in query.terms}
         self._headed = {words.in_heading(term): term for term in self._weights}
         self._essential = set(query.terms)
-        self._total = sum(self._weights.values())
+        self._total = min(sum(self._weights.values()), _TELLING_RARE_TERMS * self._weight(0))
         self._needed = self._sum(query.terms)
         if query.loose:
             self._needed = min(_NEEDED_SHARE * self._needed, _NEEDED_RARE_TERMS * self._weight(0))
@@ -117,7 +131,9 @@ class Weighed:
         by_rarity = sorted(terms, key=lambda term: self._counts[term])
         # What is left of an error without the names that are its reporter's own.
         familiar = [term for term in by_rarity if self._counts[term] > _RARE_POSTS]
-        probes: list[Sequence[str]] = [[*self.query.incidental[:8], *by_rarity], by_rarity, familiar]
+        probes: list[Sequence[str]] = [by_rarity, familiar]
+        # A common error is told apart by the top of its stack.
+        probes += ([*self.query.incidental[:count], *by_rarity] for count in (4, 12))
         if len(terms) <= 3:
             probes += combinations(by_rarity, max(1, len(terms) - 1))
             probes.append(by_rarity[:1])

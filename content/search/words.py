@@ -6,7 +6,7 @@ text that could outlive a deletion.
 
 import re
 import unicodedata
-from base64 import b32encode
+from base64 import b64encode
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain
@@ -35,7 +35,9 @@ _PREFIX_CHARS = range(2, 9)
 
 
 def term(text: str) -> str:
-    return b32encode(blake2b(text.encode(), digest_size=5).digest()).decode().lower()
+    """Eight small letters and digits, which hold about 41 bits."""
+    digest = b64encode(blake2b(text.encode(), digest_size=6).digest())
+    return digest.lower().replace(b"+", b"0").replace(b"/", b"1").decode()
 
 
 def in_heading(plain_term: str) -> str:
@@ -52,7 +54,7 @@ def words_of(text: str) -> list[str]:
 def indexed(text: str) -> list[str]:
     """Every term by which the text is found, once each."""
     words = dict.fromkeys(words_of(text))
-    each = (_cached_terms(word) if len(word) <= _MAX_CACHED_CHARS else _terms(word) for word in words)
+    each = [_cached_terms(word) if len(word) <= _MAX_CACHED_CHARS else _terms(word) for word in words]
     return list(dict.fromkeys(chain.from_iterable(each)))
 
 
@@ -65,29 +67,32 @@ def sought(word: str) -> list[str]:
 
 def prefixes(title: str) -> list[str]:
     """The terms by which a title is found while one of its words is half typed."""
-    words = {_folded(part) for word in words_of(title) for part in (word, *_JOINT.split(word))}
-    starts = {word[:size] for word in words if not _IS_UNSPACED(word) for size in _PREFIX_CHARS}
-    return [_prefix(start) for start in sorted(starts) if len(start) in _PREFIX_CHARS]
+    return list(chain.from_iterable(_prefixes(word[:_MAX_CACHED_CHARS]) for word in words_of(title)))
 
 
 def sought_prefix(word: str) -> str | None:
     start = _folded(word)[: _PREFIX_CHARS[-1]]
-    return _prefix(start) if len(start) in _PREFIX_CHARS and not _IS_UNSPACED(word) else None
+    return term(start + "*") if len(start) in _PREFIX_CHARS and not _IS_UNSPACED(word) else None
 
 
 @lru_cache(20_000)
-def _prefix(start: str) -> str:
-    return term(start + "*")
+def _prefixes(word: str) -> tuple[str, ...]:
+    forms = [] if _IS_UNSPACED(word) else _forms(word)
+    return tuple(term(form[:size] + "*") for form in forms for size in _PREFIX_CHARS if size <= len(form))
 
 
 def _terms(word: str) -> tuple[str, ...]:
     if _IS_UNSPACED(word):
         return tuple(map(term, {*word, *_pairs(word)}))
-    forms = dict.fromkeys(map(_folded, (word, *_JOINT.split(word))))
-    return tuple(term(_stem(form)) for form in forms if form)
+    return tuple(term(_stem(form)) for form in _forms(word))
 
 
 _cached_terms = lru_cache(50_000)(_terms)
+
+
+def _forms(word: str) -> list[str]:
+    """The word whole, and each of its parts."""
+    return [form for each in dict.fromkeys([word, *_JOINT.split(word)]) if (form := _folded(each))]
 
 
 def _pairs(run: str) -> list[str]:

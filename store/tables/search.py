@@ -13,6 +13,8 @@ search_documents = Table(
     Column("key", Int64, nullable=False),
     # A digest of the state of the post from which it was made.
     Column("stamp", Text, nullable=False),
+    # The length of the next two together.
+    Column("size", Int64, nullable=False),
     Column("terms", Text, nullable=False),
     # JSON: the terms of each answer, by its id.
     Column("answers", Text, nullable=False),

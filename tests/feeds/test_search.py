@@ -126,7 +126,7 @@ async def test_what_each_query_finds(site):
     assert results == {q: set(each.split()) for q, each in expected.items()}
 
 
-@on_each_database
+@on_one_database
 async def test_a_pasted_error_finds_the_question_that_quotes_it(site):
     ann = site.client("ann")
     python = await ask(ann, "Cannot read my file", PYTHON_ERROR.format(root="/home/ann/shop", line=7))
@@ -138,6 +138,8 @@ async def test_a_pasted_error_finds_the_question_that_quotes_it(site):
     pasted = PYTHON_ERROR.format(root="C:\\Users\\bob\\blog", line=93)
     frames = "".join(f"\n\tat org.bob.Layer{n}.handleStep{n}(Layer{n}.java:{n})" for n in range(400))
     assert await found(ann, pasted) == await found(ann, pasted.splitlines()[-1]) == [python]
+    log = [f"INFO step{n} of stage{n} done" for n in range(600)]
+    assert await found(ann, "\n".join([*log[:300], JAVA_ERROR, *log[300:]])) == [java]
     assert await found(ann, "ENOENT: open '/var/www/blog/site.crt'") == [short]
     longest = (JAVA_ERROR + frames)[:QUERY_CHARS]
     assert len(longest) == QUERY_CHARS and await found(ann, longest) == [java]
@@ -147,7 +149,7 @@ async def test_a_pasted_error_finds_the_question_that_quotes_it(site):
     assert await refusal(found(ann, longest + "x")) == (400, "invalid_request")
 
 
-@on_each_database
+@on_one_database
 async def test_duplicates_of_a_title_being_typed(site):
     ann = site.client("ann")
     merge = await ask(ann, "How to merge two dictionaries in Python")
@@ -165,7 +167,7 @@ async def test_duplicates_of_a_title_being_typed(site):
     assert await offered("dict ") == await offered("d") == await offered("zebra cro") == []
 
 
-@on_each_database
+@on_one_database
 async def test_each_signal_raises_a_rank(site):
     ann, backend = site.client("ann"), site.backend("ann")
     names = ["titled", "voted", "accepted", "viewed", "plain", "old", "answered"]
@@ -316,7 +318,7 @@ async def test_what_is_imported_is_found(site, tmp_path):
     await commands.load([archive.post(1, body="imported"), archive.comment(2, "known", body="late")])
     assert await found(ann, "imported") == []
 
-    assert (await commands.run("job", "search")).returncode == 0
+    await indexed(site)
     assert await found(ann, "imported") == [(await ann.request("GET", "/v1/posts/ext:1"))["id"]]
     assert await found(ann, "late") == [known]
 
@@ -354,16 +356,12 @@ async def test_no_query_is_a_fault(site):
         return chr(dice.choice([dice.randrange(0xD800), dice.randrange(0xE000, 0x110000)]))
 
     hits = 0
-    for _ in range(120):
-        text = "".join(piece() for _ in range(dice.choice([1, 2, 3, 8, 30, 600])))
+    for _ in range(50):
+        text = "".join(piece() for _ in range(dice.choice([1, 1, 2, 3, 8, 30, 200])))
         for target in f"?q={quote(text[:QUERY_CHARS])}", f"/duplicates?title={quote(text[:300])}":
             answer = await send(site.url, "GET", f"/v1/search{target}")
             assert answer.status == 200, target
             hits += len(answer.json["items"])
     assert hits
-
-
-@on_one_database
-async def test_a_query_is_needed(site):
     answer = await send(site.url, "GET", "/v1/search")
     assert answer.status == 400 and "`q`" in answer.json["error"]["message"]

@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("post", Int64, primary_key=True, autoincrement=False),
         sa.Column("key", Int64, nullable=False),
         sa.Column("stamp", sa.Text, nullable=False),
+        sa.Column("size", Int64, nullable=False),
         sa.Column("terms", sa.Text, nullable=False),
         sa.Column("answers", sa.Text, nullable=False),
     )
