@@ -1,6 +1,7 @@
 """What a channel means for one viewer: the routes to listen on, and what is hidden there."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ..protocol import names
 from ..protocol.discussion import Community
 from ..protocol.errors import Refusal
 from ..protocol.names import EVERYONE, Channel
+from ..store.dialects import among
 from ..store.log import Gate
 from ..store.tables import event_sources, events
 
@@ -22,6 +24,11 @@ _LAST_GATE = (
     .where(event_sources.c.source == bindparam("source"))
     .order_by(event_sources.c.seq.desc())
     .limit(1)
+)
+_DEPARTURES = (
+    select(event_sources.c.source, events.c.seq, events.c.item)
+    .join(events, event_sources.c.seq == events.c.seq)
+    .where(among("names", event_sources.c.source), event_sources.c.seq > bindparam("after"))
 )
 
 
@@ -57,6 +64,9 @@ def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Re
         return {subject.key for wish in wishes if (subject := wish.channel.subject).kind in kinds}
 
     posts = items.locate(connection, keys("thread", "counts"))
+    # Read second, so that a name cannot pass to another post unseen.
+    meant = _meant(connection, wishes)
+    posts |= items.locate(connection, set(meant.values()))
     places = communities.load(connection, keys("community", "comments"))
     viewers = {
         in_home: load_viewers(
@@ -70,17 +80,42 @@ def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Re
 
     views: list[View | Refusal] = []
     for wish in wishes:
+        viewer = viewers[wish.channel.kind == "home"][wish.viewer]
+        reference = meant.get(wish, wish.channel.subject.key)
         try:
-            views.append(
-                _view(connection, wish, viewers[wish.channel.kind == "home"][wish.viewer], posts, places)
-            )
+            views.append(_view(connection, wish, viewer, reference, posts.get(reference), places))
         except Refusal as refusal:
             views.append(refusal)
     return views
 
 
+def _meant(connection: Connection, wishes: Sequence[Wish]) -> dict[Wish, str]:
+    """Where a foreign id's post has gone since a wish's position: its id. Another may have the name now."""
+    named = [
+        wish
+        for wish in wishes
+        if wish.channel.kind in ("thread", "counts") and wish.channel.key.startswith(items.FOREIGN_PREFIX)
+    ]
+    if not named:
+        return {}
+    parameters = {"names": [wish.channel.key for wish in named], "after": min(wish.after for wish in named)}
+    gone: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for name, seq, post in connection.execute(_DEPARTURES, parameters):
+        gone[name].append((seq, post))
+    return {
+        wish: str(min(later)[1])
+        for wish in named
+        if (later := [each for each in gone[wish.channel.key] if each[0] > wish.after])
+    }
+
+
 def _view(
-    connection: Connection, wish: Wish, viewer: Viewer, posts: dict[str, Item], places: dict[str, Community]
+    connection: Connection,
+    wish: Wish,
+    viewer: Viewer,
+    reference: str,
+    item: Item | None,
+    places: dict[str, Community],
 ) -> View:
     (name, kind, key), user = wish.channel, wish.viewer
     if kind == "home" and user:
@@ -97,20 +132,21 @@ def _view(
         if refusal := communities.refusal_at(key, places.get(key), viewer):
             raise refusal
     elif kind == "watchers":
-        thread = wish.channel.subject
-        watched = _watchable(connection, wish._replace(channel=thread), viewer, posts.get(thread.key))
+        watched = _watchable(connection, wish, viewer, reference, item)
         routes = [f"watchers:{names.thread_source(watched)}"]
     else:
-        post = _watchable(connection, wish, viewer, posts.get(key))
+        post = _watchable(connection, wish, viewer, reference, item)
         routes = [names.counts_source(post)]
         if kind == "thread":
             routes += [names.thread_source(post), names.comment_counts_source(post)]
+        elif key.startswith(items.FOREIGN_PREFIX):
+            routes.append(key)
     routes += [EVERYONE, names.access_source(user)] if user else [EVERYONE]
     return View(tuple(map(sys.intern, routes)), viewer, post)
 
 
-def _watchable(connection: Connection, wish: Wish, viewer: Viewer, item: Item | None) -> int:
-    post = items.id_of(wish.channel.key)
+def _watchable(connection: Connection, wish: Wish, viewer: Viewer, reference: str, item: Item | None) -> int:
+    post = items.id_of(reference)
     gate = None
     if item:
         if item.is_post and (wish.returning or shows_status(item.status, item.gate.author, wish.viewer)):
@@ -119,5 +155,5 @@ def _watchable(connection: Connection, wish: Wish, viewer: Viewer, item: Item | 
         row = connection.execute(_LAST_GATE, {"source": names.thread_source(post)}).first()
         gate = Gate(*row) if row else None
     if post is None or gate is None or not viewer.admits(gate):
-        raise items.missing("post", wish.channel.key)
+        raise items.missing("post", wish.channel.subject.key)
     return post

@@ -181,7 +181,9 @@ def _move(transaction: Transaction, item: Item, status: str) -> CommentRow:
         _log(transaction, "comment.created", row, show(connection, [row])[0], item.gate, None, told)
         # Blank ancestors have come back with it, and no event describes those.
         if told and any(each != row.id for each in relisted):
-            transaction.log("refresh", [thread_source(row.post)], b"{}", gate=item.gate)
+            transaction.log(
+                "refresh", [thread_source(row.post), items.COMMENTS_REFRESHED], b"{}", gate=item.gate
+            )
     else:
         shown = row.shown(None)
         gone = {name: getattr(shown, name) for name in ("id", "foreign_id", "post_id", "parent_id")}

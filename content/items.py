@@ -20,6 +20,8 @@ from ..store.transaction import SERIAL_BITS, RequestMark, Transaction
 from .visibility import MODERATOR, Viewer, load_viewer, shows_status
 
 FOREIGN_PREFIX = "ext:"
+# A source of every `refresh` of comments, by which the latest is found.
+COMMENTS_REFRESHED = "refreshed"
 
 _ID = re.compile(r"0|[1-9][0-9]{0,18}")
 # A backend's clock may run ahead, but an item from the far future would sit on top of every page.

@@ -196,6 +196,8 @@ def _withdraw(transaction: Transaction, row: PostRow, gate: Gate) -> None:
         return
     _unlist(transaction.connection, row)
     sources = sorted({*row.listings(), *retagging.former_sources(transaction, row.id)})
+    # For those who know it by this name, which another post may take.
+    sources += [items.FOREIGN_PREFIX + row.foreign_id] if row.foreign_id else []
     _log(transaction, "post.deleted", row, gone, gate, None, sources)
     _refresh_comments(transaction, row, gate, [])
 
@@ -204,7 +206,7 @@ def _refresh_comments(transaction: Transaction, row: PostRow, gate: Gate, source
     """Its comments come and go with it, and may be far too many for an event each."""
     sources = [*sources, comments_source(row.community)] if row.community else sources
     if sources and transaction.connection.scalar(select(exists().where(comments.c.post == row.id))):
-        transaction.log("refresh", sources, b"{}", gate=gate)
+        transaction.log("refresh", [*sources, items.COMMENTS_REFRESHED], b"{}", gate=gate)
 
 
 def _list(connection: Connection, rows: list[PostRow]) -> None:

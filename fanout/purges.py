@@ -36,6 +36,15 @@ _KINDS = (
     "community.changed",
     "relations.changed",
 )
+_PAGES = {
+    "user": ["/v1/users/{}/posts"],
+    "tag": ["/v1/tags/{}/posts"],
+    "community": ["/v1/communities/{}/posts"],
+    "comments": ["/v1/communities/{}/comments"],
+    "thread": ["/v1/posts/{}", "/v1/posts/{}/comments"],
+}
+# By the strictest, by a browser's encodeURIComponent, by the Python client, and all that RFC 3986 allows.
+_LEFT_UNESCAPED = "", "!'()*", ":", "!$&'()*+,;=:@"
 _seq, _start = events.c.seq, bindparam("start", type_=events.c.seq.type)
 _ends = (_seq == _start) | (_seq == select(head.c.seq).scalar_subquery())
 _CHANGES = Scan(select(_seq).where(_seq >= _start, _ends | events.c.type.in_(_KINDS)), 200, 2 << 20)
@@ -106,18 +115,24 @@ def _paths(connection: Connection, changes: Sequence[Event]) -> list[str]:
 
     paths: set[str] = set()
     for event in changes:
-        for source in event.sources:
-            kind, key = source.partition(":")[0], quote(key_of(source), safe="")
-            if event.type == "community.changed":
-                paths |= {"/v1/communities", f"/v1/communities/{key}"}
-            elif kind in ("user", "tag"):
-                paths.add(f"/v1/{kind}s/{key}/posts")
-            elif kind in ("community", "comments"):
-                paths.add(f"/v1/communities/{key}/{'posts' if kind == 'community' else 'comments'}")
-                if event.type == "post.deleted":
-                    paths.add(f"/v1/communities/{key}/comments")
-            elif kind == "thread":
-                foreign_id = foreign_ids.get(int(key))
-                for name in [key, items.FOREIGN_PREFIX + quote(foreign_id, safe="")] if foreign_id else [key]:
-                    paths |= {f"/v1/posts/{name}", f"/v1/posts/{name}/comments"}
+        for kind, _, name in (source.partition(":") for source in event.sources):
+            names = _spellings(name)
+            if kind == "thread" and (foreign_id := foreign_ids.get(int(name))):
+                names |= _spellings(items.FOREIGN_PREFIX + foreign_id)
+                names |= {items.FOREIGN_PREFIX + each for each in _spellings(foreign_id)}
+            paths |= {path.format(each) for path in _pages(event, kind) for each in names}
     return sorted(paths)
+
+
+def _pages(event: Event, kind: str) -> list[str]:
+    """Those that show a source of this kind, with a gap for its name."""
+    if event.type == "community.changed":
+        return ["/v1/communities", "/v1/communities/{}"]
+    if kind == "community" and event.type == "post.deleted":
+        return [*_PAGES[kind], *_PAGES["comments"]]
+    return _PAGES.get(kind, [])
+
+
+def _spellings(name: str) -> set[str]:
+    """An edge keeps a page under its URL as it was sent, and clients differ in what they escape."""
+    return {quote(name, safe=safe) for safe in _LEFT_UNESCAPED}

@@ -78,8 +78,6 @@ class Relay:
         HELD.labels(self._kind).set(len(self._held))
         if not self._held:
             LAG.labels(self._kind).set(0)
-        if not self._held:
-            LAG.labels(self._kind).set(0)
         self.wake()
 
     def mark_soon(self) -> None:

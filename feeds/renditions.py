@@ -25,13 +25,16 @@ class Rendered(NamedTuple, Generic[T]):
 
     json: bytes
     digest: str
+    # If it is a page.
+    position: str | None
 
 
 def render(answer: T) -> Rendered[T]:
     json = _encode(answer)
     # A page's position moves with every event on the site, so it is left out.
-    content = json[: json.rindex(b',"position":')] if isinstance(answer, Page) else json
-    return Rendered(json, sha1(content, usedforsecurity=False).hexdigest()[:24])
+    position = answer.position if isinstance(answer, Page) else None
+    content = json[: json.rindex(b',"position":')] if position else json
+    return Rendered(json, sha1(content, usedforsecurity=False).hexdigest()[:24], position)
 
 
 class Renditions:

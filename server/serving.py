@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 _BACKLOG = 8_192
 # Longer than the 60 seconds after which most proxies drop an idle connection themselves.
 _KEEPALIVE_SECONDS = 75
+# A Python that was built against old Linux headers, as conda-forge's are, lacks the name.
+_TCP_NOTSENT_LOWAT: int = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 
 
 def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:
@@ -43,7 +45,7 @@ def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:
         cause = os.strerror(error.errno or 0).lower()
         raise SetupError(f"cannot listen on {host}:{port}: {cause}; give another --port or --host") from None
     # Without this the kernel would queue megabytes for each client that has stopped reading.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, MAX_BUFFER_BYTES)
+    listener.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, MAX_BUFFER_BYTES)
     return listener
 
 

@@ -36,7 +36,9 @@ class Sqlite:
         path.touch(mode=0o600)
         self._path = path
         self._scrubbing: asyncio.Task[None] | None = None
-        self._engine = create_engine(URL.create("sqlite", database=str(path)), isolation_level="AUTOCOMMIT")
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)), isolation_level="AUTOCOMMIT", hide_parameters=True
+        )
         self._one_write_at_a_time = asyncio.Lock()
         # Before 3.51.3, two connections that write or checkpoint at once can corrupt a WAL database.
         # This lock keeps a server and an import apart for the whole commit, checkpoint included.

@@ -3,10 +3,11 @@
 import gzip
 import io
 import os
+import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Union, cast
@@ -19,6 +20,8 @@ from .kind import BadLine, Record
 from .kinds import KINDS
 
 VERSION = 1
+# Names standard input or output.
+STANDARD = Path("-")
 # Holds the largest post that the API can make, even with every character escaped.
 _LINE_CHARS = 2**21
 _LINES_A_REPORT = 1_000
@@ -60,7 +63,7 @@ def read(path: Path, on_bytes: Callable[[int], object]) -> Iterator[tuple[int, R
 
 def _lines(path: Path, on_bytes: Callable[[int], object]) -> Iterator[tuple[int, str]]:
     number = reported = 0
-    with path.open("rb") as raw:
+    with nullcontext(sys.stdin.buffer) if path == STANDARD else path.open("rb") as raw:
         content: Any = gzip.GzipFile(fileobj=raw) if path.suffix == ".gz" else raw
         # Bytes that are not UTF-8 are let through here, so that their line can be named.
         with io.TextIOWrapper(content, "utf-8", "surrogateescape") as file:
@@ -103,10 +106,16 @@ def _decoded(number: int, line: str) -> Record:
 def written(path: Path) -> Generator[Callable[[bytes], object]]:
     """The file appears whole or not at all, and only its owner may read it. Raises OSError."""
     with (
-        path.open("wb") if path.exists() and not path.is_file() else _replacing(path.resolve()) as raw,
+        _opened(path) as raw,
         gzip.GzipFile("", "wb", 3, raw) if path.suffix == ".gz" else nullcontext(raw) as file,
     ):
         yield file.write
+
+
+def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
+    if path == STANDARD:
+        return os.fdopen(sys.stdout.fileno(), "wb", closefd=False)
+    return path.open("wb") if path.exists() and not path.is_file() else _replacing(path.resolve())
 
 
 @contextmanager

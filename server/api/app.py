@@ -64,7 +64,8 @@ def make_app(node: Services) -> web.Application:
     )
     serves_users = node.settings.role != "background"
     for route in ROUTES if serves_users else health.routes:
-        app.router.add_route(route.method, route.pattern, partial(Route.respond, route, node))
+        for method in route.methods:
+            app.router.add_route(method, route.pattern, partial(Route.respond, route, node))
     app.router.add_get("/metrics", partial(metrics.expose, node))
     if not serves_users:
         return app

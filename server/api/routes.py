@@ -47,6 +47,12 @@ class Route:
         return re.findall(r"{(\w+)}", self.path)
 
     @property
+    def methods(self) -> list[str]:
+        """A stream has no end, and so no head to give by itself."""
+        has_head = self.method == "GET" and self.types["return"] is not web.StreamResponse
+        return [self.method, "HEAD"] if has_head else [self.method]
+
+    @property
     def pattern(self) -> str:
         # aiohttp's default would refuse the braces that an id may hold.
         return re.sub(r"{(\w+)}", r"{\1:[^/]+}", self.path)
@@ -78,7 +84,7 @@ class Route:
             await guard.standings.check(caller)
 
         if self.shared:
-            return shared_response(call, result)
+            return await shared_response(call, result)
         if isinstance(result, Encoded):
             return json_response(result.json, result.status)
         if isinstance(result, web.StreamResponse):

@@ -15,10 +15,10 @@ from .progress import progress
 
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, readable=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path))
 @store_flags
 def export(file: Path, **flags: Any) -> None:
-    """Write all content to FILE as JSON Lines. It is safe beside a running server."""
+    """Write all content to FILE, or with - to standard output, as JSON Lines. It is safe beside a server."""
     from ...content.archive import files
 
     settings = settings_of(flags)
@@ -38,7 +38,7 @@ def export(file: Path, **flags: Any) -> None:
     except OSError as error:
         raise SetupError(f"cannot write {file}: {error.strerror}") from None
     # Standard output may be the file.
-    click.echo(f"Records exported: {records:,}.", err=not file.is_file())
+    click.echo(f"Records exported: {records:,}.", err=file == files.STANDARD or not file.is_file())
 
 
 async def _export(settings: Settings, write: Callable[[bytes], object]) -> int:

@@ -26,7 +26,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("import")
-@click.argument("file", type=_FILE, required=False)
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), required=False)
 @flag("--follows", "Instead of FILE, a table of two columns: follower, followed.", type=_FILE)
 @click.option(
     "--header/--no-header",
@@ -37,7 +37,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @store_flags
 @threshold_flag
 def import_(file: Path | None, follows: Path | None, header: bool | None, **flags: Any) -> None:
-    """Load content from FILE, in JSON Lines. It is safe beside a running server, and safe to run again."""
+    """Load JSON Lines from FILE, or with - from standard input. It is safe beside a server, and to repeat."""
     # A batch makes many short-lived tuples, and no cycles for the collector to find.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, lambda number, frame: signal.raise_signal(signal.SIGINT))
@@ -62,7 +62,8 @@ def _import_archive(settings: Settings, path: Path) -> None:
     try:
         with closing(Staging()) as staging:
             try:
-                with progress("reading", path.stat().st_size, "B") as advance:
+                size = 0 if path == files.STANDARD else path.stat().st_size
+                with progress("reading", size, "B") as advance:
                     staging.take(files.read(path, advance), time.time())
                     staging.arrange()
             except OSError as error:

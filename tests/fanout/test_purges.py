@@ -41,7 +41,8 @@ async def test_a_removal_names_its_pages_in_a_signed_call_that_is_retried(start_
     }
     post = await site.backend("a/b").create_post("x", community="news", foreign_id="f 1")
     comment = await backend.request("POST", f"/v1/posts/{post.id}/comments", {"body": "y"})
-    thread = [f"/v1/posts/{name}{rest}" for name in (post.id, "ext:f%201") for rest in ("", "/comments")]
+    names = post.id, "ext%3Af%201", "ext:f%201"
+    thread = [f"/v1/posts/{name}{rest}" for name in names for rest in ("", "/comments")]
     removed = await purged_after("PUT", f"/v1/comments/{comment['id']}/status", {"status": "removed"})
     assert removed["paths"] == ["/v1/communities/news/comments", *thread]
 

@@ -1,6 +1,7 @@
 import asyncio
 import time
 
+import pytest
 from feedline.content import posts
 from feedline.content.items import Actor, Origin
 from feedline.protocol.errors import Refusal
@@ -10,6 +11,7 @@ from feedline.store.opening import open_database
 from feedline.store.transaction import SERIAL_BITS
 from feedline.store.writer import Writer, one_by_one
 from sqlalchemy import insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 
 @one_by_one
@@ -92,3 +94,13 @@ async def test_a_backdated_post_whose_id_is_taken_gets_another(database, writer)
         ids == await column(database, tables.posts.c.id) == await column(database, tables.post_sources.c.post)
     )
     assert await column(database, tables.posts.c.created_at) == [5_000_000] * 6
+
+
+async def test_an_error_does_not_quote_what_was_written(writer):
+    await writer.submit(add_user, "ann")
+    twice = [{"id": "ann", "bio": "private words"}]
+    with pytest.raises(IntegrityError) as caught:
+        await writer.submit(
+            one_by_one(lambda t, rows: t.connection.execute(insert(tables.users), rows)), twice
+        )
+    assert "private words" not in str(caught.value)

@@ -173,7 +173,7 @@ async def test_an_interrupted_import_is_finished_by_the_next_while_the_server_wr
 async def test_an_export_is_one_snapshot_and_holds_up_no_writer(site, commands):
     await commands.load([post(number) for number in range(1_500)])
     # A pipe that nobody reads stops the export among the posts.
-    command = [*FEEDLINE, "export", "/dev/stdout", *commands.flags]
+    command = [*FEEDLINE, "export", "-", *commands.flags]
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE) as process:
         header = json.loads(await asyncio.to_thread(process.stdout.readline))
         ada = site.client("ada")
@@ -184,3 +184,9 @@ async def test_an_export_is_one_snapshot_and_holds_up_no_writer(site, commands):
         records = map(json.loads, (await asyncio.to_thread(process.stdout.read)).splitlines())
     assert header == {"type": "archive", "version": 1, "records": 1_500}
     assert [record["body"] for record in records] == [f"Post {number}" for number in range(1_500)]
+
+
+def test_a_dash_is_standard_input(tmp_path):
+    command = [*FEEDLINE, "import", "-", "--data-dir", tmp_path]
+    done = subprocess.run(command, env=environment(), input=json.dumps(post(1)).encode(), capture_output=True)
+    assert done.stdout.split()[-4:] == [b"post", b"1", b"0", b"0"], done.stderr

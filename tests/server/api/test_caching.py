@@ -73,3 +73,40 @@ async def test_1000_requests_at_once_for_a_cold_page_build_it_once(start_site):
         pages = await asyncio.gather(*(fetch() for _ in range(1_000)))
         assert {each["id"] for page in pages for each in page["items"]} == {item}
         assert await measure(site.url, "feedline_snapshot_builds_total", cache=cache) == before + 1
+
+
+async def test_a_page_is_sent_again_if_its_stream_would_begin_with_a_refresh_or_a_reset(site):
+    ann, token = site.client("ann"), site.token("bob")
+    await community(site, "news")
+    post = (await ann.create_post("x", community="news")).id
+    await comment(ann, post)
+    await counted(site)
+
+    async def delete_a_thread():
+        other = (await ann.create_post("y", community="news")).id
+        await comment(ann, other)
+        await ann.delete_post(other)
+
+    async def status_with(path, tag):
+        return (await send(site.url, "GET", path, token=token, headers={"If-None-Match": tag})).status
+
+    for path, change in [
+        ("/v1/users/ann/posts", lambda: site.client("eve").block("bob")),
+        ("/v1/communities/news/comments", delete_a_thread),
+    ]:
+        tag = (await send(site.url, "GET", path, token=token)).headers["ETag"]
+        await site.backend().publish("app:elsewhere", {})
+        assert await status_with(path, tag) == 304
+        for position in "00000000.1", "nonsense":
+            assert await status_with(path, f'{tag.partition("@")[0]}@{position}"') == 200
+        await change()
+        assert await status_with(path, tag) == 200
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_head_is_get_without_a_body_except_for_streams(site):
+    for path in "/healthz", "/readyz", "/v1/users/ann/posts", "/v1/posts/1":
+        got, head = [await send(site.url, method, path) for method in ("GET", "HEAD")]
+        assert (head.status, head.headers["Content-Type"]) == (got.status, got.headers["Content-Type"])
+    for path in "/v1/stream", "/v1/events?channel=user:ann":
+        assert (await send(site.url, "HEAD", path)).status == 405
