@@ -36,7 +36,9 @@ class Audience:
 
     async def _listen(self, subscription, ids):
         async for event in subscription:
-            ids.append(post := event.data["id"] if event.type == "post.created" else event.type)
+            if event.type == "counts":
+                continue
+            ids.append(post := event.data["id"] if event.type.endswith(".created") else event.type)
             self._arrivals[post] += 1
             if self._arrivals[post] == len(self._sockets):
                 self._landed[post].set_result(time.perf_counter())

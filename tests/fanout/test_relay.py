@@ -167,6 +167,8 @@ async def test_a_backlog_of_fan_out_holds_up_no_other_channel(site, inside, monk
     await site.client("ann").follow("bob")
     home, other = await at_home(site, "ann"), await site.socket("cat")
     await other.subscribe("user:small")
+    topic = await site.client("cat").create_post("Topic")
+    await other.subscribe(thread := f"thread:{topic.id}")
     go, during = asyncio.Event(), followers.during
 
     async def slowly(*arguments):
@@ -178,6 +180,8 @@ async def test_a_backlog_of_fan_out_holds_up_no_other_channel(site, inside, monk
     await asyncio.gather(*(site.backend("bob").create_post("Many") for _ in range(20)))
     await site.client("small").create_post("One")
     assert summary(await other.take("user:small", 1)) == ["One"]
+    await site.client("small").create_comment(topic.id, "Reply")
+    await other.wait_for(lambda: "Reply" in summary(other.on(thread)))
     assert home.on("home") == []
     go.set()
     assert summary(await home.take("home", 20)) == ["Many"] * 20
