@@ -1,6 +1,5 @@
 """What a channel means for one viewer: the routes to listen on, and what is hidden there."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from ..content.visibility import SEES_ALL, Viewer, load_viewers, shows_status
 from ..protocol import names
 from ..protocol.discussion import Community
 from ..protocol.errors import Refusal
-from ..protocol.names import EVERYONE, Channel
+from ..protocol.names import EVERYONE, Channel, interned
 from ..store.dialects import among
 from ..store.log import Gate
 from ..store.tables import event_sources, events
@@ -120,7 +119,7 @@ def _view(
     (name, kind, key), user = wish.channel, wish.viewer
     if kind == "home" and user:
         # Ordinary authors' posts are pushed to the follower's own route, so they cost no memory here.
-        pulled = map(sys.intern, graph.pulled_sources(connection, user))
+        pulled = map(interned, graph.pulled_sources(connection, user))
         return View((names.follower_source(user), EVERYONE, *pulled), viewer)
 
     post, routes = None, [name]
@@ -142,7 +141,7 @@ def _view(
         elif key.startswith(items.FOREIGN_PREFIX):
             routes.append(key)
     routes += [EVERYONE, names.access_source(user)] if user else [EVERYONE]
-    return View(tuple(map(sys.intern, routes)), viewer, post)
+    return View(tuple(map(interned, routes)), viewer, post)
 
 
 def _watchable(connection: Connection, wish: Wish, viewer: Viewer, reference: str, item: Item | None) -> int:

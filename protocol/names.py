@@ -4,8 +4,8 @@ A source is what an event is about. Most channels carry the one source of the sa
 """
 
 import re
-import sys
 import unicodedata
+from functools import lru_cache
 from typing import Literal, NamedTuple, Self, cast
 
 from . import limits
@@ -41,6 +41,12 @@ _CHANNEL = re.compile(
 )
 
 
+@lru_cache(maxsize=4_096)
+def interned(name: str) -> str:
+    """One copy of a name that many subscriptions hold. Early Python 3.12 frees none from `sys.intern`."""
+    return name
+
+
 class Channel(NamedTuple):
     name: str
     kind: Kind
@@ -54,7 +60,7 @@ class Channel(NamedTuple):
     @classmethod
     def parse(cls, name: str) -> Self:
         if name.startswith(tuple(f"watchers:{kind}:" for kind in WATCHED)):
-            return cls(sys.intern(name), "watchers", cls.parse(key_of(name)).name)
+            return cls(interned(name), "watchers", cls.parse(key_of(name)).name)
         if not (match := _CHANNEL.fullmatch(name)):
             raise Refusal(
                 "invalid_channel",
@@ -62,7 +68,7 @@ class Channel(NamedTuple):
                 f"tag:NAME, comments:NAME, thread:ID, counts:ID, app:NAME, watchers:thread:ID or "
                 f"watchers:app:NAME, with at most {limits.NAME_CHARS} characters after the colon",
             )
-        return cls(sys.intern(name), cast(Kind, sys.intern(match[1] or match[2])), sys.intern(match[3] or ""))
+        return cls(interned(name), cast(Kind, interned(match[1] or match[2])), interned(match[3] or ""))
 
 
 def user_source(user: str) -> str:

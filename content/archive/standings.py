@@ -1,9 +1,8 @@
 """Revocations and suspensions. Without them, a move would bring revoked tokens back to life."""
 
-from datetime import datetime
-
 from sqlalchemy import select
 
+from ...protocol.models import Time
 from ...store.tables.access import standings as table
 from ...store.transaction import Transaction
 from .. import standings
@@ -13,7 +12,7 @@ from .kind import Batch, Entry, Id, Kind, Record, Tally, checked_time, time_of
 
 class Standing(Record, tag="standing"):
     user: Id
-    revoked_at: datetime | None = None
+    revoked_at: Time | None = None
     suspended: bool = False
 
 
