@@ -18,8 +18,8 @@ from websockets.frames import Frame, Opcode
 from ..support.footprint import descriptors, resident_bytes
 from ..support.metrics import delivery, measure, reads
 from ..support.site import until
+from ..support.size import FULL_SIZE, may_take_long, sized
 from .proxy import Proxy
-from .size import FULL_SIZE, may_take_long, sized
 
 pytestmark = may_take_long
 

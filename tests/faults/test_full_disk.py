@@ -21,7 +21,7 @@ from ..support.nodes import NodeProcess
 from ..support.postgres import Postgres
 from ..support.requests import listed
 from ..support.site import Site, until
-from .size import FULL_SIZE, may_take_long
+from ..support.size import FULL_SIZE, may_take_long
 
 pytestmark = may_take_long
 

@@ -6,7 +6,7 @@ import pytest
 
 from ..support.nginx import Nginx
 from ..support.site import Site
-from .size import FULL_SIZE, may_take_long, sized
+from ..support.size import FULL_SIZE, may_take_long, sized
 
 pytestmark = may_take_long
 
