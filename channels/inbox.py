@@ -11,6 +11,8 @@ from .lanes import Carried, Lane, Mark, seq_of, unpack
 SILENCE_SECONDS = 1.5
 # Only a node that can reach Redis and not the database gets this far behind.
 _MAX_WAITING_BYTES = 64 << 20
+# About what it takes to note one more route of a payload.
+_ROUTE_BYTES = 100
 # A lane with a longer backlog, as after a restored snapshot, is left to work it off while the log is read.
 _MAX_BEHIND_EVENTS = 2_000
 _NEVER = 2**63
@@ -52,9 +54,10 @@ class Inbox:
     def add(self, route: str, payload: bytes) -> None:
         if waiting := self._waiting.get(payload):
             waiting[1].append(route)
-            return
-        self._waiting[payload] = unpack(payload), [route]
-        self._waiting_bytes += len(payload)
+        else:
+            self._waiting[payload] = unpack(payload), [route]
+            self._waiting_bytes += len(payload)
+        self._waiting_bytes += _ROUTE_BYTES
         if self._waiting_bytes > _MAX_WAITING_BYTES:
             newest = max(seq_of(events[-1]) for events, _ in self._waiting.values())
             self._deaf_through = max(self._deaf_through, newest)
@@ -94,4 +97,6 @@ class Inbox:
 
     def forget(self, through: int) -> None:
         self._waiting = {key: entry for key, entry in self._waiting.items() if seq_of(entry[0][-1]) > through}
-        self._waiting_bytes = sum(map(len, self._waiting))
+        self._waiting_bytes = sum(
+            len(payload) + _ROUTE_BYTES * len(routes) for payload, (_, routes) in self._waiting.items()
+        )

@@ -25,6 +25,10 @@ class Batcher(Generic[Request, Result]):
         self._waiting: deque[tuple[Request, asyncio.Future[Result]]] = deque()
         self._task: asyncio.Task[None] | None = None
 
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
     def submit(self, request: Request) -> asyncio.Future[Result]:
         loop = asyncio.get_running_loop()
         future: asyncio.Future[Result] = loop.create_future()

@@ -20,11 +20,17 @@ _SETTINGS = {
     # A node that freezes in mid-commit holds the head of the log, and so all writers, for this long.
     "idle_in_transaction_session_timeout": "4s",
     "lock_timeout": "5s",
+    # At a stricter level, a writer that has waited for the head of the log would fail on getting it.
+    "default_transaction_isolation": "read committed",
     # Our queries are short; compiling one takes longer than running it.
     "jit": "off",
     # Each has an index. A scan that was chosen while a table was small would be kept as the table grew.
     "enable_seqscan": "off",
 }
+# With `off`, a crash loses commits that were acknowledged. Any other level is the operator's to choose.
+_COMMIT_TO_DISK = (
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+)
 # Connection faults, lost transactions, exhausted resources, lock timeouts, shutdowns, I/O errors.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
 _LOCK_TIMED_OUT = "55P03"
@@ -69,9 +75,13 @@ class Postgres:
                 timeout=_CONNECT_SECONDS,
                 command_timeout=_STATEMENT_SECONDS,
             )
+            self._connections.add(connection)
+            await connection.execute(_COMMIT_TO_DISK)
         except (asyncpg.PostgresError, asyncpg.InterfaceError, ValueError) as error:
             raise Unavailable(error) from error
-        self._connections.add(connection)
+        if (encoding := connection.get_settings().server_encoding) != "UTF8":
+            connection.terminate()
+            raise Unavailable(f"its encoding is {encoding}: create it with ENCODING 'UTF8'")
         return connection
 
     async def _knock(self) -> None:

@@ -16,26 +16,34 @@ from typing import Concatenate
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import OperationalError
 
+from ..protocol.errors import SetupError
 from .database import ERASED, P, T, Unavailable
 
 _PRAGMAS = (
     "journal_mode = WAL",
     # NORMAL can lose acknowledged commits when the power fails.
     "synchronous = FULL",
+    # On macOS a plain fsync leaves the data in the drive's cache.
+    "fullfsync = ON",
     # Deleted text is overwritten, not left in free pages.
     "secure_delete = ON",
     "cache_size = -32000",
     "journal_size_limit = 67108864",
 )
+# The first with RETURNING.
+_OLDEST_VERSION = 3, 35
 # Deletions within this time share one checkpoint.
 _SCRUB_SECONDS = 0.5
 
 
 class Sqlite:
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            raise SetupError(f"this Python has SQLite {sqlite3.sqlite_version}: Feedline needs 3.35 or later")
         path.touch(mode=0o600)
         self._path = path
         self._scrubbing: asyncio.Task[None] | None = None
+        # Parameters hold users' text, which does not belong in an error log.
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)), isolation_level="AUTOCOMMIT", hide_parameters=True
         )
@@ -113,6 +121,7 @@ class Sqlite:
 def _empty_wal(path: Path) -> bool:
     """Gives up at once if a reader, such as a backup, is in the way: writers are waiting."""
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, timeout=0)) as connection:
+        connection.execute("PRAGMA fullfsync = ON")
         busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return not busy
     return False
@@ -122,7 +131,9 @@ def _empty_wal(path: Path) -> bool:
 def _failures_as_unavailable() -> Generator[None]:
     try:
         yield
-    except OperationalError as error:
-        raise Unavailable(error.orig) from error
-    except sqlite3.OperationalError as error:
-        raise Unavailable(error) from error
+    except (OperationalError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "orig", error)
+        # Python gives the same class to a fault of the statement itself, which no retry will cure.
+        if getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR:
+            raise
+        raise Unavailable(cause) from error

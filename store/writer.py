@@ -17,6 +17,9 @@ from .transaction import Transaction
 
 GROUPS = Summary("feedline_commit_writes", "Commits, and the writes in them.")
 
+# Many seconds' worth. A request whose client has left still waits, so connections are no bound.
+_MAX_WAITING = 100_000
+
 Request = TypeVar("Request")
 Result = TypeVar("Result")
 
@@ -56,6 +59,8 @@ class Writer:
 
     def submit(self, rule: Rule[Request, Result], request: Request) -> asyncio.Future[Result]:
         """Resolves once the write is on disk."""
+        if self._groups.waiting >= _MAX_WAITING:
+            raise Unavailable("too many writes are waiting for it")
         return self._groups.submit((rule, request))
 
     async def idle(self) -> None:

@@ -81,6 +81,8 @@ class Redis:
         self._in_doubt = True
         self._lookups_fail = False
         self._lookups: Batcher[None, None] = Batcher("find Redis primaries", self._look_up, 100_000)
+        # Closing waits for a server that may be frozen, and a failover must not.
+        self._closings: Batcher[redis.asyncio.Redis, None] = Batcher("close Redis pools", _close, 100)
 
     async def primary(self, tag: str) -> Address:
         if not self._primaries or (self._in_doubt and not self._lookups_fail):
@@ -137,6 +139,7 @@ class Redis:
                 found = [address for _, address in self._primaries if self.url.mode == "cluster"]
                 self._seeds = list(dict.fromkeys([seed, *found, *self.url.seeds]))
                 self._looked_up_at, self._in_doubt, self._lookups_fail = time.monotonic(), False, False
+                self._keep_only({*self._seeds, *(address for _, address in self._primaries)})
                 return calls
         if not self._primaries:
             raise failure
@@ -163,6 +166,8 @@ class Redis:
             (ranges,) = await self._pipeline(self._server(seed), [Command("", ("CLUSTER", "SLOTS"))])
             if not ranges:
                 raise RedisDown("the cluster has no slots assigned")
+            if any(primary[0] == b"?" for _, _, primary, *_ in ranges):
+                raise RedisRefused("a server of the cluster has no name: set its cluster-announce-hostname")
             return sorted(
                 (first, Address(host.decode() if host else seed.host, port))
                 for first, _, (host, port, *_), *_ in ranges
@@ -185,11 +190,21 @@ class Redis:
             self._servers[address, sentinel] = redis.asyncio.Redis.from_pool(pool)
         return self._servers[address, sentinel]
 
+    def _keep_only(self, addresses: set[Address]) -> None:
+        for key in [key for key in self._servers if key[0] not in addresses]:
+            self._closings.submit(self._servers.pop(key))
+
     async def close(self) -> None:
         await self._lookups.idle()
-        for server in self._servers.values():
-            with suppress(RedisError, OSError):
-                await server.aclose()
+        self._keep_only(set())
+        await self._closings.idle()
+
+
+async def _close(servers: list[redis.asyncio.Redis]) -> list[None]:
+    for server in servers:
+        with suppress(RedisError, OSError):
+            await server.aclose()
+    return [None] * len(servers)
 
 
 def _failure(error: Exception) -> RedisDown:

@@ -86,3 +86,11 @@ def test_what_overflows_is_left_to_the_log(inbox):
         mark(inbox, lane, 10, 75)
     assert not inbox.carries(73, 0) and inbox.carries(74, 0)
     assert [event.seq for events, _ in inbox.release(10).deliveries for event in events] == [75]
+
+
+def test_one_payload_on_very_many_routes_overflows_too(inbox, monkeypatch):
+    monkeypatch.setattr("feedline.channels.inbox._MAX_WAITING_BYTES", 50_000)
+    payload = pack([Event(11, 0, "message", ["a"])])
+    for number in range(1_000):
+        inbox.add(f"follower:{number}", payload)
+    assert not inbox.carries(10, 0) and inbox.carries(11, 0)
