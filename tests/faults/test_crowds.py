@@ -94,7 +94,7 @@ async def test_clients_that_stop_reading_cost_little_and_miss_nothing(start_node
         assert reader.on("app:bulk") == due
 
 
-def conversations(token, number):
+def conversations(site, regular, number):
     """Each is what a client sends, and what it waits for before it vanishes."""
     upgrade = (
         b"GET /v1/stream HTTP/1.1\r\nHost: test\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -102,11 +102,12 @@ def conversations(token, number):
     )
     # Names that never come again, so that whatever is kept for one shows.
     channels = ["home", f"user:author{number}", f"app:room{number}"]
+    token = site.token(f"person{number}", channels=["app:*"])
     commands = {"op": "hello", "token": token}, {"op": "subscribe", "channels": channels}
     joining = b"".join(
         Frame(Opcode.TEXT, json.dumps(each).encode()).serialize(mask=True) for each in commands
     )
-    head = f"HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {token}\r\n"
+    head = f"HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {regular}\r\n"
     events = f"GET /v1/events?channel=app:room{number} {head}\r\n".encode()
     return [
         (b"", b""),
@@ -124,15 +125,17 @@ def conversations(token, number):
 
 async def test_clients_that_connect_and_abort_leave_nothing_behind(start_node, redis):
     cycles = sized(1_000, 50_000)
-    node, site = await start_node()
+    node, site = await start_node("--address-connect-rate", "off")
     await reads(("ok", "redis"), delivery, node.url)
+
+    # A node remembers the last 10,000 tokens of HTTP requests, and filling that cache is no leak.
+    regulars = [site.token(f"regular{number}", channels=["app:*"]) for number in range(100)]
 
     def channels():
         return len(redis.ask("PUBSUB", "SHARDCHANNELS"))
 
     async def come_and_go(number):
-        token = site.token(f"person{number}", channels=["app:*"])
-        sent, awaited = random.Random(number).choice(conversations(token, number))
+        sent, awaited = random.Random(number).choice(conversations(site, regulars[number % 100], number))
         reader, writer = await asyncio.open_connection("127.0.0.1", node.port)
         with contextlib.closing(writer):
             # Closing then sends a reset, and leaves no port waiting.
@@ -147,8 +150,8 @@ async def test_clients_that_connect_and_abort_leave_nothing_behind(start_node, r
         await until(lambda: channels() == idle_channels)
 
     idle_channels, pid = channels(), node.popen.pid
-    # Pools open their connections, and the allocator finds its level.
-    await in_groups(come_and_go, range(cycles, cycles + sized(500, 15_000)))
+    # Pools open their connections, small caches fill, and the allocator finds its level.
+    await in_groups(come_and_go, range(cycles, cycles + sized(500, 10_000)))
     await settle()
     memory, files = resident_bytes(pid), descriptors(pid)
     tasks = await measure(node.url, "feedline_tasks")
@@ -238,11 +241,13 @@ async def test_a_restart_with_a_slow_redis_ends_on_one_socket_each(start_node, r
     await reads(("ok", "redis"), delivery, node.url)
 
     assert await measure(node.url, "feedline_connections") == crowd
-    assert await measure(node.url, "feedline_connects_total") == crowd
+    # One process plays them all, and on a busy machine it can be too late with a `hello`.
+    late = await measure(node.url, "feedline_closes_total", reason="no_hello")
+    assert await measure(node.url, "feedline_connects_total") == crowd + late
     fourth = sorted(own[3][0] for own in pauses())
     assert fourth[-1] > 1.5 * fourth[0] and fourth[0] > 3 * max(own[0][0] for own in pauses())
     busiest = max(Counter(round(own[-1][1], 1) for own in pauses()).values())
     print(
         f"\n{crowd:,} clients dialled {statistics.mean(map(len, pauses())):.1f} times each. "
-        f"At most {busiest} came back in a tenth of a second."
+        f"At most {busiest} came back in a tenth of a second, and {late:.0f} were late with a hello."
     )

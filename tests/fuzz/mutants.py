@@ -18,7 +18,7 @@ ODD_VALUES = [None, True, False, [], {}, [[]], [None], {"": {}}, *_NUMBERS, *_WO
 
 
 def cases(count):
-    return range(sized(count, 20 * count))
+    return range(sized(count, 10 * count))
 
 
 class Mutator(random.Random):

@@ -43,7 +43,7 @@ async def outcomes(site, codec, hello, messages):
     for message in ENCODERS[codec](hello), *messages:
         await socket.connection.send(message, text=codec == "json")
     await socket.connection.send(ENCODERS[codec](hello | {"id": "last"}), text=codec == "json")
-    await socket.wait_for(lambda: any(each.get("id") == "last" for each in socket.messages), 100)
+    await socket.wait_for(lambda: any(each.get("id") == "last" for each in socket.messages[-10:]), 100)
 
     first, *replies, last = [each for each in socket.messages if each["type"] == "reply"]
     assert first["ok"] and last["ok"] and len(replies) == len(messages)

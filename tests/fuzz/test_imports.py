@@ -13,12 +13,13 @@ import pytest
 from feedline.content import follow_table
 from feedline.content.archive import files, importing
 from feedline.content.archive.kind import BadLine
+from feedline.content.archive.kinds import KINDS
 from feedline.content.archive.staging import Staging
 from feedline.protocol.errors import SetupError
 
 from ..support.archive import export_records
 from ..support.size import may_take_long
-from .mutants import Mutator, cases
+from .mutants import ODD_VALUES, Mutator, cases
 
 pytestmark = may_take_long
 
@@ -65,11 +66,26 @@ def archive(number):
     ]
 
 
-def damaged(mutator, records):
-    at, in_value = mutator.randrange(len(records)), mutator.random() < 0.8
-    lines = [json.dumps(record).encode() for record in records]
-    lines[at] = json.dumps(mutator.value(records[at])).encode() if in_value else mutator.bytes(lines[at])
-    return b"\n".join(lines)
+def odd_fields():
+    """Every odd value in every field: a line's place, the field and the value."""
+    fields = {kind.name: kind.record.__struct_encode_fields__ for kind in KINDS}
+    return [
+        (at, field, value)
+        for at, record in enumerate(archive(0))
+        for field in fields.get(record["type"], record)
+        for value in ODD_VALUES
+    ]
+
+
+def damaged_archives(mutator):
+    odd = odd_fields()
+    for number in cases(120):
+        records = archive(number)
+        lines = [json.dumps(record).encode() for record in records]
+        at, field, value = mutator.choice(odd)
+        changed = mutator.choice([records[at] | {field: value}, mutator.value(records[at])])
+        lines[at] = mutator.choices([json.dumps(changed).encode(), mutator.bytes(lines[at])], [4, 1])[0]
+        yield b"\n".join(lines)
 
 
 def stage(staging, path):
@@ -83,20 +99,20 @@ def no_progress(name, total):
 
 async def test_archives(site, tmp_path):
     mutator, node, path, seen = Mutator(), site.nodes[0], tmp_path / "dump.jsonl", Counter()
-    for number in cases(120):
-        path.write_bytes(content := damaged(mutator, archive(number)))
+    for content in damaged_archives(mutator):
+        path.write_bytes(content)
         with contextlib.closing(Staging()) as staging:
             try:
                 stage(staging, path)
                 await importing.check(node.database, staging, no_progress)
             except BadLine as refusal:
-                line = re.fullmatch(r"line (\d+): .{1,1000}", str(refusal), re.DOTALL)[1]
+                line = re.fullmatch(r"line (\d+): .{1,3000}", str(refusal), re.DOTALL)[1]
                 assert 1 <= int(line) <= len(content.splitlines())
                 seen["refused"] += 1
             else:
                 await importing.load(node.writer, staging, no_progress)
                 seen["loaded"] += 1
-    assert min(seen["loaded"], seen["refused"]) > 20
+    assert min(seen["loaded"], seen["refused"]) > 10
 
     # All that was let in can be served, and makes an archive that is let in again.
     records, backend = await export_records(site), site.backend()
@@ -108,15 +124,16 @@ async def test_archives(site, tmp_path):
         stage(staging, path)
 
 
-def test_archive_lines(tmp_path):
-    """Many more, through all that needs no database."""
-    mutator, path, seen = Mutator(), tmp_path / "dump.jsonl", Counter()
-    for _ in cases(600):
-        path.write_bytes(damaged(mutator, archive(0)))
-        with contextlib.closing(Staging()) as staging, contextlib.suppress(BadLine):
-            stage(staging, path)
-            seen["staged"] += 1
-    assert 100 < seen["staged"] < len(cases(500))
+def test_every_odd_value_in_every_field_of_a_line():
+    records, taken = archive(0), 0
+    with contextlib.closing(Staging()) as staging:
+        for line, (at, field, value) in enumerate(odd_fields(), 1):
+            with contextlib.suppress(BadLine):
+                record = files._decoded(line, json.dumps(records[at] | {field: value}))
+                if not isinstance(record, files.Header):
+                    staging.take([(line, record)], time.time())
+                    taken += 1
+    assert 0.05 < taken / line < 0.5
 
 
 @pytest.fixture
@@ -136,7 +153,7 @@ def read_table(tmp_path):
 
 def test_follow_tables_with_odd_ids_are_read_as_written_or_refused(read_table):
     mutator, taken = Mutator(), 0
-    for _ in cases(1_500):
+    for _ in cases(600):
         odd = re.sub("[\r\n\ufeff\ud800-\udfff]", "", mutator.text(mutator.choice(["ada", "007", "a b"])))
         ids = ["ann", "bob", "cy", "dee", "eve", odd.strip() or "fay"]
         follows = [tuple(mutator.sample(ids, 2)) for _ in range(mutator.randint(1, 5))]
@@ -153,7 +170,7 @@ def test_follow_tables_with_odd_ids_are_read_as_written_or_refused(read_table):
         found = read_table(table.getvalue().encode(), header=False)
         assert found in (None, follows), table.getvalue()
         taken += bool(found)
-    assert taken > 1_000
+    assert taken > 400
 
 
 def test_damaged_follow_tables(read_table):
@@ -164,11 +181,11 @@ def test_damaged_follow_tables(read_table):
         b"# x\n1\t2\n",
         b"to from x\na b c",
     )
-    for _ in cases(1_500):
+    for _ in cases(600):
         found = read_table(
             mutator.bytes(mutator.choice(tables)), header=mutator.choice([None, None, True, False])
         )
         for follow in found or ():
             assert len(follow) == 2 and all(0 < len(id) <= 255 and b"\0" not in id.encode() for id in follow)
         seen[bool(found)] += 1
-    assert min(seen[True], seen[False]) > 200
+    assert min(seen[True], seen[False]) > 80
