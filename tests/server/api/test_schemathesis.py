@@ -32,8 +32,7 @@ REAL_VALUES = {
     "^/v1/(communities|follows)/": {"path.name": "communities"},
 }
 # Streams are tested with the sessions. A node's real id would drain the one node that there is.
-# Made-up bytes are never an image.
-NEVER_SERVED = ("/v1/media", "/v1/events", "/v1/stream", "/v1/ops/nodes/{id}/drain")
+NEVER_SERVED = ("/v1/events", "/v1/stream", "/v1/ops/nodes/{id}/drain")
 
 
 async def seed(site):
