@@ -14,7 +14,7 @@ import urllib.request
 from contextlib import closing
 
 from feedline.clients import sign_token
-from servers import FEEDLINE, Servers
+from servers import FEEDLINE, Servers, cpu_seconds_of
 from wire import Poller, Wire, dial, http_request, on_server_core
 
 CONNECTIONS, SECONDS, RATE = 200, 10, 3_000
@@ -68,7 +68,9 @@ if __name__ == "__main__":
             if "--cluster" in sys.argv:
                 servers.use_cluster()
             urls = [servers.start_node() for _ in range(2 if "--cluster" in sys.argv else 1)]
+        start_seconds = sum(cpu_seconds_of(node.pid) for node in servers.nodes)
         results = {"paced": run(urls, token, RATE), "flat out": run(urls, token, 10**9)}
+        busy_seconds = sum(cpu_seconds_of(node.pid) for node in servers.nodes) - start_seconds
 
         began = time.monotonic()
         subprocess.run([*FEEDLINE, "job", "views"], env=servers.environment, check=True)
@@ -80,4 +82,6 @@ if __name__ == "__main__":
                 f"{name:10}{pings:8,.0f} pings/s, {writes:.1f} counter writes/s "
                 f"({pings / writes:,.0f} to 1); {exact:,} views, exactly"
             )
+        sent = sum(pings * SECONDS for _, _, pings, _ in results.values())
+        print(f"The nodes took {sent / busy_seconds:,.0f} pings for each second of CPU.")
         print(f"The recount of both took {seconds:.1f} s, with the start of its process.")
