@@ -18,12 +18,12 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from pydoc_data.topics import topics
 
 from feedline.clients import sign_token
-from servers import ROOT, Servers
+from servers import ROOT, Servers, memory_kib, total
 from wire import Poller, Wire, dial, frame, http_request, on_server_core
 
 BUN = "bun@1.5.0"
@@ -61,20 +61,6 @@ def started(name):
                 url = servers.start_node("--drain-seconds", "0")
                 found = url, servers.secret, [servers.nodes[0].pid, *(store.popen.pid for store in stores)]
         yield found
-
-
-def total(pids, file, field):
-    """Adds up a figure from /proc over processes and their children."""
-    children = (
-        path.read_text().split() for pid in pids for path in Path(f"/proc/{pid}").glob("task/*/children")
-    )
-    figure = 0
-    for pid in [*pids, *(child for own in children for child in own)]:
-        with suppress(OSError):
-            figure += sum(
-                int(re.search(field, path.read_text())[1]) for path in Path(f"/proc/{pid}").glob(file)
-            )
-    return figure
 
 
 class Load:
@@ -170,11 +156,11 @@ def idle(name):
     with started(name) as (url, secret, pids):
         with closing(Load(url, secret, SAMPLED)) as load:
             load.trial(4, 2)
-        before = total(pids, "smaps_rollup", r"Pss:\s+(\d+)")
+        before = memory_kib(pids)
         with closing(Load(url, secret, IDLE_SOCKETS)) as load:
             if not load.trial(1, 2):
                 raise SystemExit(f"{name} fell behind")
-            return {"KiB a socket": (total(pids, "smaps_rollup", r"Pss:\s+(\d+)") - before) / IDLE_SOCKETS}
+            return {"KiB a socket": (memory_kib(pids) - before) / IDLE_SOCKETS}
 
 
 if __name__ == "__main__":

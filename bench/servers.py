@@ -5,6 +5,7 @@ Any flag is passed on to `feedline serve`.
 """
 
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -94,6 +95,24 @@ def run_on_cluster(benchmark):
     with Servers() as servers:
         servers.use_cluster()
         uvloop.run(run())
+
+
+def total(pids, file, field):
+    """Adds up a figure from /proc over processes and their children."""
+    children = (
+        path.read_text().split() for pid in pids for path in Path(f"/proc/{pid}").glob("task/*/children")
+    )
+    figure = 0
+    for pid in [*pids, *(child for own in children for child in own)]:
+        with suppress(OSError):
+            figure += sum(
+                int(re.search(field, path.read_text())[1]) for path in Path(f"/proc/{pid}").glob(file)
+            )
+    return figure
+
+
+def memory_kib(pids):
+    return total(pids, "smaps_rollup", r"Pss:\s+(\d+)")
 
 
 def _show_trouble(log):

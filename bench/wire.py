@@ -51,12 +51,37 @@ class Wire:
     """Offers deflate, as browsers do. With a token it says hello, and subscribes to any channel."""
 
     def __init__(self, url, number, token=None, channel=None):
+        self._knock(url, number)
+        self._enter()
+        if token:
+            self._ask(command("hello", token=token))
+        if token and channel:
+            self._ask(command("subscribe", channel=channel))
+        self.socket.setblocking(False)
+
+    @classmethod
+    def rush(cls, url, commands):
+        """One for each number in `commands`, which it sends without waiting for the replies."""
+        wires, numbers = [cls.__new__(cls) for _ in commands], list(commands)
+        # So many at a time fit in the listener's backlog.
+        for start in range(0, len(wires), 2_000):
+            group = list(zip(wires[start:], numbers[start : start + 2_000], strict=False))
+            for wire, number in group:
+                wire._knock(url, number)
+            for wire, number in group:
+                wire._enter()
+                wire.socket.sendall(commands[number])
+        return wires
+
+    def _knock(self, url, number):
         self.socket = dial(url, number)
         self.socket.sendall(
             b"GET /v1/stream HTTP/1.1\r\nHost: bench\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
             b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
             b"Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n\r\n"
         )
+
+    def _enter(self):
         answer = b""
         while b"\r\n\r\n" not in answer:
             answer += self._receive()
@@ -64,11 +89,6 @@ class Wire:
             raise SystemExit(f"the handshake was refused: {answer[:200]}")
         self._unread = answer.partition(b"\r\n\r\n")[2]
         self.bytes_read = 0
-        if token:
-            self._ask(command("hello", token=token))
-        if token and channel:
-            self._ask(command("subscribe", channel=channel))
-        self.socket.setblocking(False)
 
     def _ask(self, request):
         self.socket.sendall(request)
