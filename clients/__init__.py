@@ -2,6 +2,7 @@
 
 from ..protocol.discussion import Comment, CommentTree, Community
 from ..protocol.models import Page, Post, User
+from ..protocol.notifications import Notification
 from .blocking import BlockingClient
 from .client import Client
 from .errors import FeedlineError
@@ -12,6 +13,7 @@ from .events import (
     CountsChanged,
     Event,
     Message,
+    NotificationCreated,
     PostCreated,
     PostDeleted,
     PostUpdated,
@@ -35,6 +37,8 @@ __all__ = [
     "Event",
     "FeedlineError",
     "Message",
+    "Notification",
+    "NotificationCreated",
     "Page",
     "Post",
     "PostCreated",

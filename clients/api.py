@@ -2,21 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from datetime import date
 from typing import Any, Literal, Self, Unpack
 from urllib.parse import quote
 
 from msgspec import UNSET
 
 from ..protocol import limits
+from ..protocol.claims import Suspension
 from ..protocol.discussion import Comment, CommentTree, Community, Discarded, Vote, Votes, VoteValue
-from ..protocol.models import Follow, HomePage, Page, Post, Published, Status, User
+from ..protocol.editing import CommentRevision, PostRevision
+from ..protocol.models import Follow, HomePage, Media, Page, Post, Published, Status, Tag, User
+from ..protocol.notifications import Notification, NotificationPage, Unread
+from ..protocol.questions import ReputationEntry, Ring
+from ..protocol.viewing import PingReceipt, ViewFigures
 from . import fields
 from .errors import FeedlineError
 from .paging import Pages
-from .requester import Requester
+from .requester import Requester, Upload
 from .tokens import TokenSource
 
-Followed = Literal["user", "community"]
+Followed = Literal["user", "community", "tag"]
 Posts = Pages[Post, Page[Post]]
 Users = Pages[User, Page[User]]
 Communities = Pages[Community, Page[Community]]
@@ -64,8 +70,21 @@ class Api:
     async def delete_post(self, id: str) -> None:
         await self.request("DELETE", _path("posts", id))
 
-    async def moderate_post(self, id: str, status: Status) -> Post:
-        return await self.request("PUT", _path("posts", id, "status"), {"status": status}, into=Post)
+    async def moderate_post(self, id: str, status: Status, **ruling: Unpack[fields.StatusChange]) -> Post:
+        return await self.request(
+            "PUT", _path("posts", id, "status"), {"status": status, **ruling}, into=Post
+        )
+
+    def post_revisions(
+        self, id: str, **paging: Unpack[fields.Paging]
+    ) -> Pages[PostRevision, Page[PostRevision]]:
+        return self._pages(_path("posts", id, "revisions"), paging, Page[PostRevision])
+
+    async def roll_back_post(self, id: str, revision: int) -> Post:
+        return await self.request("POST", _path("posts", id, "rollback"), {"revision": revision}, into=Post)
+
+    def held_posts(self, **paging: Unpack[fields.Paging]) -> Posts:
+        return self._pages("/v1/held/posts", paging, Page[Post])
 
     def home(self, **paging: Unpack[fields.HomePaging]) -> Pages[Post, HomePage]:
         return self._pages("/v1/home", paging, HomePage)
@@ -75,6 +94,38 @@ class Api:
 
     def posts_in(self, community: str, **paging: Unpack[fields.PostPaging]) -> Posts:
         return self._pages(_path("communities", community, "posts"), paging, Page[Post])
+
+    def posts_tagged(self, tag: str, **paging: Unpack[fields.PostPaging]) -> Posts:
+        return self._pages(_path("tags", tag, "posts"), paging, Page[Post])
+
+    def search(self, text: str, **paging: Unpack[fields.Paging]) -> Posts:
+        """In a body, since a proxy may refuse a URL that holds a whole stack trace."""
+        return Pages(
+            lambda after: self.request(
+                "POST", "/v1/search", {"q": text, **paging, "after": after}, into=Page[Post]
+            ),
+            paging.get("after"),
+        )
+
+    def duplicates(self, title: str, **paging: Unpack[fields.Paging]) -> Posts:
+        return self._pages("/v1/search/duplicates", {"title": title, **paging}, Page[Post])
+
+    async def upload_image(self, image: bytes, *, idempotency_key: str | None = None) -> Media:
+        """Returns an entry for a post's `media`."""
+        return await self.request(
+            "POST", "/v1/media", Upload(image), into=Media, idempotency_key=idempotency_key
+        )
+
+    async def ping_view(self, id: str, seconds: float | None = None) -> bool:
+        """Tells whether it was enough to count as a view."""
+        return (
+            await self.request("POST", _path("posts", id, "views"), {"seconds": seconds}, into=PingReceipt)
+        ).qualifies
+
+    async def views(self, id: str, before: date | None = None) -> ViewFigures:
+        return await self.request(
+            "GET", _path("posts", id, "views"), query={"before": before and str(before)}, into=ViewFigures
+        )
 
     # Comments
 
@@ -110,8 +161,33 @@ class Api:
     async def delete_comment(self, id: str) -> None:
         await self.request("DELETE", _path("comments", id))
 
-    async def moderate_comment(self, id: str, status: Status) -> Comment:
-        return await self.request("PUT", _path("comments", id, "status"), {"status": status}, into=Comment)
+    async def moderate_comment(
+        self, id: str, status: Status, **ruling: Unpack[fields.StatusChange]
+    ) -> Comment:
+        return await self.request(
+            "PUT", _path("comments", id, "status"), {"status": status, **ruling}, into=Comment
+        )
+
+    def comment_revisions(
+        self, id: str, **paging: Unpack[fields.Paging]
+    ) -> Pages[CommentRevision, Page[CommentRevision]]:
+        return self._pages(_path("comments", id, "revisions"), paging, Page[CommentRevision])
+
+    async def roll_back_comment(self, id: str, revision: int) -> Comment:
+        return await self.request(
+            "POST", _path("comments", id, "rollback"), {"revision": revision}, into=Comment
+        )
+
+    def held_comments(self, **paging: Unpack[fields.Paging]) -> Pages[Comment, Page[Comment]]:
+        return self._pages("/v1/held/comments", paging, Page[Comment])
+
+    async def accept(self, post_id: str, comment_id: str) -> Post:
+        return await self.request(
+            "PUT", _path("posts", post_id, "accepted"), {"comment_id": comment_id}, into=Post
+        )
+
+    async def unaccept(self, post_id: str) -> None:
+        await self.request("DELETE", _path("posts", post_id, "accepted"))
 
     def comments_on(
         self, post_id: str, **paging: Unpack[fields.TreePaging]
@@ -138,6 +214,9 @@ class Api:
     async def discard_votes(self, user: str) -> int:
         return (await self.request("DELETE", _path("users", user, "votes"), into=Discarded)).discarded
 
+    def rings(self, **paging: Unpack[fields.RingPaging]) -> Pages[Ring, Page[Ring]]:
+        return self._pages("/v1/rings", paging, Page[Ring])
+
     # People
 
     async def user(self, id: str) -> User:
@@ -145,6 +224,26 @@ class Api:
 
     async def update_user(self, id: str, **change: Unpack[fields.ProfileChange]) -> User:
         return await self.request("PUT", _path("users", id), change, into=User)
+
+    def reputation(
+        self, user: str, **paging: Unpack[fields.Paging]
+    ) -> Pages[ReputationEntry, Page[ReputationEntry]]:
+        return self._pages(_path("users", user, "reputation"), paging, Page[ReputationEntry])
+
+    async def revoke_tokens(self, user: str) -> None:
+        await self.request("DELETE", _path("users", user, "tokens"))
+
+    async def suspend(self, user: str) -> None:
+        await self.request("PUT", _path("users", user, "suspension"))
+
+    async def unsuspend(self, user: str) -> None:
+        await self.request("DELETE", _path("users", user, "suspension"))
+
+    async def is_suspended(self, user: str) -> bool:
+        return (await self.request("GET", _path("users", user, "suspension"), into=Suspension)).suspended
+
+    async def erase_user(self, user: str) -> None:
+        await self.request("DELETE", _path("users", user))
 
     async def follow(
         self, name: str, *, kind: Followed = "user", **options: Unpack[fields.FollowOptions]
@@ -163,6 +262,9 @@ class Api:
 
     def following(self, user: str, **paging: Unpack[fields.Paging]) -> Users:
         return self._pages(_path("users", user, "following"), paging, Page[User])
+
+    def followed_tags(self, **paging: Unpack[fields.Paging]) -> Pages[Tag, Page[Tag]]:
+        return self._pages("/v1/follows/tag", paging, Page[Tag])
 
     async def block(self, user: str) -> None:
         await self.request("PUT", _path("blocks", user))
@@ -205,6 +307,18 @@ class Api:
     def members(self, community: str, **paging: Unpack[fields.Paging]) -> Users:
         return self._pages(_path("communities", community, "members"), paging, Page[User])
 
+    # Notifications
+
+    def notifications(self, **paging: Unpack[fields.Paging]) -> Pages[Notification, NotificationPage]:
+        return self._pages("/v1/notifications", paging, NotificationPage)
+
+    async def unread(self) -> int:
+        return (await self.request("GET", "/v1/notifications/unread", into=Unread)).unread
+
+    async def mark_read(self, **which: Unpack[fields.ReadMark]) -> int:
+        """Returns how many are still unread."""
+        return (await self.request("PUT", "/v1/notifications/read", which, into=Unread)).unread
+
     # The rest
 
     async def publish(self, channel: str, data: Any, *, idempotency_key: str | None = None) -> str:
@@ -228,7 +342,7 @@ class Api:
         query = {**query, "as": self.acting_as}
         return await self._requester.request(method.upper(), path, body, query, into, idempotency_key)
 
-    def _pages(self, path: str, paging: fields.Paging, shape: Any) -> Pages[Any, Any]:
+    def _pages(self, path: str, paging: Mapping[str, Any], shape: Any) -> Pages[Any, Any]:
         return Pages(
             lambda after: self.request("GET", path, query={**paging, "after": after}, into=shape),
             paging.get("after"),

@@ -7,6 +7,7 @@ from msgspec import Struct, convert
 
 from ..protocol.discussion import Comment
 from ..protocol.models import Author, Counts, Post
+from ..protocol.notifications import Notification
 
 
 class Event(Struct, omit_defaults=True, dict=True):
@@ -86,6 +87,14 @@ class CountsChanged(_WithId):
         return convert(self.data, Counts)
 
 
+class NotificationCreated(_WithId):
+    """The subscriber has a new notification."""
+
+    @cached_property
+    def notification(self) -> Notification:
+        return convert(self.data, Notification)
+
+
 class Message(Event):
     """What the backend published to an app channel is in `data`."""
 
@@ -107,6 +116,7 @@ EVENT_CLASSES: dict[str, type[Event]] = {
     "comment.deleted": CommentDeleted,
     "user.updated": UserUpdated,
     "counts": CountsChanged,
+    "notification.created": NotificationCreated,
     "message": Message,
     "refresh": Refresh,
     "reset": Reset,

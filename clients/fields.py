@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from ..protocol.discussion import CommentSort
 from ..protocol.models import Media, Notify, PostKind
+from ..protocol.questions import RingStatus
 
 
 class _PostContent(TypedDict, total=False):
@@ -46,6 +47,16 @@ class CommunityChange(TypedDict, total=False):
     private: bool
 
 
+class StatusChange(TypedDict, total=False):
+    labels: Sequence[str]
+    edited_at: datetime | str | None
+
+
+class ReadMark(TypedDict, total=False):
+    ids: Sequence[str]
+    through: str
+
+
 class FollowOptions(TypedDict, total=False):
     notify: Notify
 
@@ -67,3 +78,7 @@ class PostPaging(Paging, total=False):
 class TreePaging(Paging, total=False):
     sort: CommentSort
     depth: int
+
+
+class RingPaging(Paging, total=False):
+    status: RingStatus

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from yarl import URL
@@ -22,6 +22,12 @@ logger = logging.getLogger(__name__)
 _PASSING_STATUSES = (429, 502, 503, 504)
 
 
+class Upload(NamedTuple):
+    """A body that is sent as the one file of a form."""
+
+    content: bytes
+
+
 class Requester:
     def __init__(self, url: str, token: TokenSource, transport: Transport, retry_seconds: float) -> None:
         self.url = _checked(url)
@@ -36,12 +42,13 @@ class Requester:
     ) -> Any:
         if key is None and method == "POST" and self._retry_seconds:
             key = secrets.token_urlsafe(16)
+        content_type, content = _encoded(body)
         answer = await self._settle(
             Request(
                 method,
                 URL(self.url + path, encoded=True).update_query(_given(query)),
-                _given({"Content-Type": "application/json", "Idempotency-Key": key}),
-                None if body is msgspec.UNSET else msgspec.json.encode(body),
+                _given({"Content-Type": content_type, "Idempotency-Key": key}),
+                content,
             )
         )
         try:
@@ -117,3 +124,14 @@ def _signed(request: Request, token: str | None) -> Request:
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _encoded(body: Any) -> tuple[str, bytes | None]:
+    if not isinstance(body, Upload):
+        return "application/json", None if body is msgspec.UNSET else msgspec.json.encode(body)
+    boundary = secrets.token_hex(16)
+    head = f'--{boundary}\r\nContent-Disposition: form-data; name="file"; filename="file"\r\n\r\n'
+    return (
+        f"multipart/form-data; boundary={boundary}",
+        head.encode() + body.content + f"\r\n--{boundary}--\r\n".encode(),
+    )

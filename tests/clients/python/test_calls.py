@@ -1,18 +1,21 @@
 import asyncio
+import io
 import pickle
 import random
 import re
 import subprocess
 import sys
+from datetime import date
 from inspect import isfunction
 
 import pytest
 from feedline.clients import BlockingClient, FeedlineError, fields
 from feedline.clients.api import Api
-from feedline.protocol import discussion, models
+from feedline.protocol import discussion, models, questions
+from PIL import Image
 
 from ...support.requests import refusal, send
-from ...support.site import SECRET
+from ...support.site import SECRET, until
 
 # Each character that a URL gives a meaning to.
 BOB = "auth0|b/o?b#% é"
@@ -48,13 +51,50 @@ async def test_no_route_is_missing(site, gateway, connect):
     assert (await ann.edit_comment(comment.id, "four")).body == (await bob.comment(comment.id)).body == "four"
     assert await each(bob.comments_on(post.id)) == await each(bob.comments_in("c/d")) == [comment.id]
 
+    assert (await each(ann.comment_revisions(comment.id), "body")) == ["three"]
+    assert (await ann.roll_back_comment(comment.id, 1)).body == "three"
+    assert (await each(ann.post_revisions(post.id), "body")) == ["one"]
+    assert (await bob.roll_back_post(post.id, 1)).body == "one"
+    assert await ann.ping_view(post.id)
+    assert (await bob.views(post.id, date(2020, 1, 1))).days == []
+
+    Image.new("RGB", (3, 2)).save(picture := io.BytesIO(), "PNG")
+    media = [await bob.upload_image(picture.getvalue())]
+    question = await bob.create_post(kind="question", title="Why zebras", tags=["c#"], media=media)
+    assert (question.media, media[0].width) == (media, 3)
+    await ann.follow("c#", kind="tag")
+    assert await each(ann.followed_tags(), "name") == ["c#"]
+    await until(lambda: each(ann.search("zebra")))
+    for pages in ann.posts_tagged("c#"), ann.search("zebra", limit=1), ann.duplicates("Why zebras"):
+        assert await each(pages) == [question.id]
+    answer = await ann.create_comment(question.id, "Stripes")
+    assert (await bob.accept(question.id, answer.id)).accepted_id == answer.id
+    await bob.unaccept(question.id)
+    assert await each(ann.reputation("ann"), "points") == [-15, 15]
+    assert await each(backend.rings(status="open")) == []
+
+    async def replied_twice():
+        return await bob.unread() == 2
+
+    await until(replied_twice)
+    assert await bob.mark_read(ids=(await each(bob.notifications()))[:1]) == 1
+
+    await backend.suspend("eve")
+    assert await backend.is_suspended("eve")
+    await asyncio.gather(backend.unsuspend("eve"), backend.revoke_tokens("eve"), backend.erase_user("eve"))
+    assert not await backend.is_suspended("eve")
+
     assert (await ann.vote(comment.id, -1)).value == -1
     votes = await ann.votes([*(str(int(post.id) + 10**9 + n) for n in range(600)), comment.id])
     assert (len(votes), votes[comment.id]) == (601, -1)
     assert await backend.discard_votes("ann") == 1
 
     assert (await backend.moderate_comment(comment.id, "held")).status == "held"
-    assert (await backend.moderate_post(post.id, "held")).status == "held"
+    assert (await backend.moderate_post(post.id, "held", labels=["spam"])).labels == ["spam"]
+    assert (await each(backend.held_posts()), await each(backend.held_comments())) == (
+        [post.id],
+        [comment.id],
+    )
     await backend.delete_comment(comment.id)
     await backend.delete_post(post.id)
     assert await refusal(backend.delete_post(post.id)) == (404, "not_found")
@@ -83,8 +123,8 @@ async def test_no_route_is_missing(site, gateway, connect):
             for used, target in gateway.requests
         )
     }
-    # That is the stream which `subscribe` reads, in another wrapping.
-    assert missing == {("GET", "/v1/events")}
+    # These are what `subscribe` and `search` call, in another wrapping.
+    assert missing == {("GET", "/v1/events"), ("GET", "/v1/search")}
 
 
 def test_the_blocking_client_has_every_call():
@@ -98,8 +138,8 @@ def test_the_blocking_client_has_every_call():
     + ["NewPost", "NewComment"],
 )
 def test_the_typed_keywords_are_those_that_the_server_takes(name):
-    model = getattr(models, name, None) or getattr(discussion, name)
-    positional = {"body"} if name.startswith("New") else set()
+    model = (vars(models) | vars(discussion) | vars(questions))[name]
+    positional = {"body"} if name.startswith("New") else {"status"} if name == "StatusChange" else set()
     assert set(getattr(fields, name).__annotations__) == set(model.__struct_fields__) - positional
 
 
