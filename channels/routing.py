@@ -70,7 +70,7 @@ async def to_followers(
             own = pushed[source]
             first, last = own[0].seq, own[-1].seq
             by_remainder: dict[int, list[str]] = defaultdict(list)
-            for _, since, user, until, bucket in rows:
+            for _, since, user, until, bucket, _ in rows:
                 if since < first and last < until:
                     by_remainder[bucket % divisor].append(prefix + user)
                 elif due := tuple(event for event in own if since < event.seq < until):

@@ -13,7 +13,7 @@ from ..store.writer import one_by_one
 from . import comment_rows, items, post_rows, posts, reputation
 from .items import Actor, Item
 from .reputation import ACCEPTED_POINTS, Earning
-from .visibility import load_viewer
+from .visibility import load_one_toward
 
 
 class Choice(NamedTuple):
@@ -47,7 +47,7 @@ def accept(transaction: Transaction, choice: Choice) -> Post:
 def _answer(transaction: Transaction, actor: Actor, question: Item, reference: str) -> Item:
     connection = transaction.connection
     item = items.locate(connection, [reference]).get(reference)
-    if not item or item.is_post or not item.is_open_to(load_viewer(connection, actor.viewer)):
+    if not item or item.is_post or not item.is_open_to(load_one_toward(connection, actor.viewer, item.gate)):
         raise items.missing("comment", reference)
     if item.post != question.id:
         raise Refusal("invalid_request", "`comment_id` is a comment on another post")

@@ -13,6 +13,7 @@ from ..store.dialects import among
 from ..store.tables import comments
 from ..store.times import to_datetime
 from . import users
+from .skips import KEEPS_COMMENT, Skips
 
 # A whole path would make a thread's size grow with the square of its depth.
 PATH_LENGTH = 16
@@ -73,6 +74,7 @@ _IN_COMMUNITY = (
     .order_by(_c.id.desc())
     .limit(bindparam("limit"))
 )
+_KEPT_IN_COMMUNITY = _IN_COMMUNITY.where(*KEEPS_COMMENT)
 _LATEST = (
     select(_c.author, _c.post, func.max(_c.id))
     .where(among("keys", _c.author, _c.post))
@@ -91,8 +93,11 @@ def load(connection: Connection, ids: Collection[int]) -> dict[int, CommentRow]:
     return {row.id: CommentRow(*row) for row in connection.execute(_BY_IDS, {"ids": list(ids)}).all()}
 
 
-def in_community(connection: Connection, before: int, limit: int, *, community: str) -> list[int]:
-    return list(connection.scalars(_IN_COMMUNITY, {"community": community, "before": before, "limit": limit}))
+def in_community(
+    connection: Connection, before: int, limit: int, *, community: str, skips: Skips
+) -> list[int]:
+    parameters = {"community": community, "before": before, "limit": limit} | skips.parameters()
+    return list(connection.scalars(_KEPT_IN_COMMUNITY if skips else _IN_COMMUNITY, parameters))
 
 
 def latest_by(connection: Connection, keys: list[tuple[str, int]]) -> dict[tuple[str, int], int]:

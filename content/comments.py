@@ -18,7 +18,7 @@ from . import answers, comment_rows, counts, holds, items, revisions, traces, up
 from .comment_rows import CommentRow, show
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
-from .visibility import Viewer, load_viewers
+from .visibility import Viewer, load_toward
 
 _ADD = insert(comments)
 
@@ -54,14 +54,22 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     known = items.known_foreign_ids(connection, [creation.origin for creation in creations])
     targets = items.locate(connection, {each for c in creations for each in (c.post, c.parent) if each})
     parents = comment_rows.load(connection, [item.id for item in targets.values() if not item.is_post])
-    viewers = load_viewers(connection, {creation.actor.viewer for creation in creations})
+    viewers = load_toward(
+        connection,
+        [
+            (c.actor.viewer, targets[each].gate)
+            for c in creations
+            for each in (c.post, c.parent)
+            if each in targets
+        ],
+    )
 
     results: dict[int, Event | Refusal] = {}
     rows: dict[int, CommentRow] = {}
     for place, creation in enumerate(creations):
         if (foreign_id := creation.origin.foreign_id) in known:
             continue
-        if refusal := _refusal(creation, targets, viewers[creation.actor.viewer]):
+        if refusal := _refusal(creation, targets, viewers):
             results[place] = refusal
             continue
         post = targets[creation.post]
@@ -97,13 +105,13 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     return [results.get(place) or attempt(_resend, transaction, each) for place, each in enumerate(creations)]
 
 
-def _refusal(creation: Creation, targets: dict[str, Item], viewer: Viewer) -> Refusal | None:
-    post = targets.get(creation.post)
-    if not (post and post.is_post and post.is_open_to(viewer)):
+def _refusal(creation: Creation, targets: dict[str, Item], viewers: dict[str, Viewer]) -> Refusal | None:
+    post, viewer = targets.get(creation.post), creation.actor.viewer
+    if not (post and post.is_post and post.is_open_to(viewers[viewer])):
         return items.missing("post", creation.post)
     if creation.parent is not None:
         parent = targets.get(creation.parent)
-        if not (parent and not parent.is_post and parent.is_open_to(viewer)):
+        if not (parent and not parent.is_post and parent.is_open_to(viewers[viewer])):
             return items.missing("comment", creation.parent)
         if parent.post != post.id:
             return Refusal("invalid_request", "`parent_id` is a comment on another post")
@@ -143,14 +151,15 @@ def _revise(
 
 
 @one_by_one
-def remove(transaction: Transaction, request: items.Deletion) -> None:
-    """The row stays, blank, to hold the place of any replies."""
+def remove(transaction: Transaction, request: items.Deletion) -> traces.Deleted | None:
+    """The row stays, blank, to hold the place of any replies. Gives what is left for `traces.finish`."""
     connection = transaction.connection
     item = items.own(connection, request.actor, "comment", request.reference, to_delete=True)
     answers.forget_items(transaction, item.post, [item.id])
-    traces.forget(transaction, item.post, [item.id])
+    left = traces.forget(transaction, traces.Deleted(item.post, item.id))
     row = _move(transaction, item, "deleted")
     _update(connection, row, body="", author=None, foreign_id=None, labels="[]")
+    return left
 
 
 @one_by_one

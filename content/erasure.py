@@ -1,5 +1,7 @@
 """Erasing a user, in steps that are each a short write, so that it can be begun again at any point."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import delete, literal_column, select, union_all, update
 
 from ..protocol.models import ProfileChange
@@ -8,8 +10,20 @@ from ..store import tables
 from ..store.database import ERASED
 from ..store.tables import OPEN
 from ..store.transaction import Transaction
-from ..store.writer import one_by_one
-from . import comments, notifications, posts, relations, reputation, rings, uploads, users, viewing, votes
+from ..store.writer import Rule, one_by_one
+from . import (
+    comments,
+    notifications,
+    posts,
+    relations,
+    reputation,
+    rings,
+    traces,
+    uploads,
+    users,
+    viewing,
+    votes,
+)
 from .items import Actor, Deletion
 from .relations import Change, Relation
 
@@ -41,14 +55,31 @@ def _posts(transaction: Transaction, user: str) -> bool:
         .where(tables.posts.c.status != literal_column("'live'"))
     )
     ids = transaction.connection.scalars(union_all(live, rest).limit(_POSTS_A_STEP)).all()
-    return bool(posts.remove(transaction, [Deletion(Actor(user), str(each)) for each in ids]))
+    return _remove(transaction, posts.remove, user, ids)
 
 
 def _comments(transaction: Transaction, user: str) -> bool:
     ids = transaction.connection.scalars(
         select(tables.comments.c.id).filter_by(author=user).limit(_COMMENTS_A_STEP)
     ).all()
-    return bool(comments.remove(transaction, [Deletion(Actor(user), str(each)) for each in ids]))
+    return _remove(transaction, comments.remove, user, ids)
+
+
+def _remove(
+    transaction: Transaction, remove: Rule[Deletion, traces.Deleted | None], user: str, ids: Sequence[int]
+) -> bool:
+    """An item that takes more than one step has used up this one."""
+    for each in ids:
+        if remove(transaction, [Deletion(Actor(user), str(each))]) != [None]:
+            break
+    return bool(ids)
+
+
+def _remains(transaction: Transaction, user: str) -> bool:
+    """Of anyone's deleted items, since the user's comments may be among them."""
+    if deleted := traces.unfinished(transaction.connection):
+        traces.step(transaction, deleted)
+    return bool(deleted)
 
 
 def _votes(transaction: Transaction, user: str) -> bool:
@@ -70,6 +101,7 @@ def _profile(transaction: Transaction, user: str) -> bool:
 
 # Followers go after the posts, so that they are told of each deletion.
 _PARTS = (
+    _remains,
     _posts,
     _comments,
     _votes,

@@ -13,8 +13,8 @@ from ..store.tables import relations
 # At the default threshold, one author's followers take one query.
 _PAGE_ROWS = 10_000
 
-# The source followed, since when, by whom, until when, and the follower's bucket.
-Row = tuple[str, int, str, int, int]
+# The source followed, since when, by whom, until when, the follower's bucket, and the follow's place.
+Row = tuple[str, int, str, int, int, int]
 
 
 class Share(NamedTuple):
@@ -28,17 +28,17 @@ EVERYONE = Share(1, [0])
 
 _c = relations.c
 _DURING = (
-    select(_c.source, _c.since, _c.owner, _c.until, _c.bucket)
+    select(_c.source, _c.since, _c.owner, _c.until, _c.bucket, _c.place)
     .where(_c.kind == "follow", _c.since < bindparam("last"), _c.until > bindparam("first"))
     # Put the other way round, PostgreSQL expects few rows, and reads and sorts all followers for each page.
     .where(~among("others", _c.bucket % bindparam("divisor")))
-    .order_by(_c.source, _c.kind, _c.since, _c.owner)
+    .order_by(_c.source, _c.kind, _c.place, _c.owner)
     .limit(bindparam("limit"))
 )
 _OF_MANY = _DURING.where(among("sources", _c.source))
 _MORE_OF_ONE = _DURING.where(
     _c.source == bindparam("source"),
-    tuple_(_c.since, _c.owner) > tuple_(bindparam("since", type_=_c.since.type), bindparam("owner")),
+    tuple_(_c.place, _c.owner) > tuple_(bindparam("place", type_=_c.place.type), bindparam("owner")),
 )
 
 
@@ -64,5 +64,5 @@ async def during(
         yield (page := await database.read(read, _OF_MANY, sources=sources))
         sources = [source for source in sources if len(page) == _PAGE_ROWS and source > page[-1][0]]
         while len(page) == _PAGE_ROWS:
-            source, since, owner, _, _ = page[-1]
-            yield (page := await database.read(read, _MORE_OF_ONE, source=source, since=since, owner=owner))
+            source, _, owner, _, _, place = page[-1]
+            yield (page := await database.read(read, _MORE_OF_ONE, source=source, place=place, owner=owner))

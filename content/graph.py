@@ -21,7 +21,7 @@ from .visibility import is_open
 
 _c = relations.c
 
-# Where a list stopped: the position at which a relation began, and the other user.
+# Where a list stopped: a relation's place, and the other user.
 Place = tuple[int, str]
 
 
@@ -61,16 +61,16 @@ def listed(
     kind, subject, inbound, prefix = listing
     other = _c.owner if inbound else _c.source
     query = (
-        select(_c.since, other)
+        select(_c.place, other)
         .where((_c.source if inbound else _c.owner) == subject, _c.kind == kind, _c.until == OPEN)
-        .order_by(_c.since.desc(), other.desc())
+        .order_by(_c.place.desc(), other.desc())
         .limit(limit)
     )
     if not inbound:
         query = query.where(_c.source.startswith(prefix))
     if after:
-        query = query.where(tuple_(_c.since, other) < (after[0], after[1] if inbound else prefix + after[1]))
+        query = query.where(tuple_(_c.place, other) < (after[0], after[1] if inbound else prefix + after[1]))
     if viewer:
         query = query.where(is_open(literal(user_source("")) + _c.owner if inbound else _c.source))
     rows = connection.execute(query, {"viewer": viewer}).all()
-    return [(since, name if inbound else key_of(name)) for since, name in rows]
+    return [(place, name if inbound else key_of(name)) for place, name in rows]

@@ -17,7 +17,7 @@ from ..store.log import Event, Gate
 from ..store.tables import comments, communities, posts
 from ..store.times import to_microseconds
 from ..store.transaction import SERIAL_BITS, RequestMark, Transaction
-from .visibility import MODERATOR, Viewer, load_viewer, shows_status
+from .visibility import MODERATOR, Viewer, load_one_toward, shows_status
 
 FOREIGN_PREFIX = "ext:"
 # A source of every `refresh` of comments, by which the latest is found.
@@ -164,7 +164,7 @@ def own(connection: Connection, actor: Actor, what: str, reference: str, *, to_d
     shown = shows_status(item.status, item.gate.author, actor.user) and (
         item.is_post or item.post_status == "live"
     )
-    if not (shown and load_viewer(connection, actor.user).admits(item.gate)):
+    if not (shown and load_one_toward(connection, actor.user, item.gate).admits(item.gate)):
         raise missing(what, reference)
     if item.gate.author != actor.user:
         raise Refusal("forbidden", f"only its author may change a {what}")

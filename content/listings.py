@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, Select, bindparam, func, select, true
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, Select, bindparam, func, select, true
 from ..protocol.names import user_source
 from ..store.tables import post_sources
 from .graph import home_sources
+from .skips import Skips, keeps_post
 
 # Above every id.
 TOP = 2**63 - 1
@@ -36,28 +38,31 @@ def merge(tops: Sequence[Newest], before: int, limit: int) -> list[int] | None:
     return sorted(ids, reverse=True)[:limit] if len(ids) >= limit or not floor else None
 
 
-def _newest(source: Any) -> Select[int]:
+def _newest(source: Any, skipping: bool) -> Select[int]:
     listing = post_sources.alias()
     return (
         select(listing.c.post)
         .where(listing.c.source == source, listing.c.post < bindparam("before"))
+        .where(*([keeps_post(listing.c.post)] if skipping else []))
         .order_by(listing.c.post.desc())
         .limit(bindparam("limit"))
         .correlate_except(listing)
     )
 
 
-def _newest_of_all(sources: Select[str], dialect: str, depth_parameter: str = "limit") -> Select[int]:
+def _newest_of_all(
+    sources: Select[str], dialect: str, skipping: bool, depth_parameter: str = "limit"
+) -> Select[int]:
     """Costs one index probe a source, however many posts each has.
 
     A page of n can draw only on the n sources whose newest posts are the newest.
     """
     each = sources.subquery()
-    latest = _newest(each.c.source).limit(1).scalar_subquery()
+    latest = _newest(each.c.source, skipping).limit(1).scalar_subquery()
     leading = (
         select(each.c.source).order_by(func.coalesce(latest, -1).desc()).limit(bindparam("limit")).subquery()
     )
-    own = _newest(leading.c.source).limit(bindparam(depth_parameter))
+    own = _newest(leading.c.source, skipping).limit(bindparam(depth_parameter))
     own = own.where(own.selected_columns.post >= bindparam("lowest", 0, type_=post_sources.c.post.type))
     if dialect == "postgresql":
         found = own.lateral()
@@ -69,22 +74,23 @@ def _newest_of_all(sources: Select[str], dialect: str, depth_parameter: str = "l
     return query.distinct().order_by(found.c.post.desc()).limit(bindparam("limit"))
 
 
-_DIALECTS = "sqlite", "postgresql"
+_DIALECTS: tuple[str, ...] = "sqlite", "postgresql"
 _home = home_sources()
-_OF_SOURCE = _newest(bindparam("source"))
-_OF_HOME = {dialect: _newest_of_all(_home, dialect) for dialect in _DIALECTS}
+_OF_SOURCE = {skipping: _newest(bindparam("source"), skipping) for skipping in (False, True)}
+_OF_HOME = {key: _newest_of_all(_home, *key) for key in product(_DIALECTS, (False, True))}
 # With celebrities, so that a timeline also serves a page that began before one of them was promoted.
 _pushed = _home.where(_home.selected_columns.source.startswith(user_source("")))
-_PUSHED = {dialect: _newest_of_all(_pushed, dialect, "depth") for dialect in _DIALECTS}
+_PUSHED = {dialect: _newest_of_all(_pushed, dialect, False, "depth") for dialect in _DIALECTS}
 
 
-def of_source(connection: Connection, before: int, limit: int, *, source: str) -> list[int]:
-    return list(connection.scalars(_OF_SOURCE, {"source": source, "before": before, "limit": limit}))
+def of_source(connection: Connection, before: int, limit: int, *, source: str, skips: Skips) -> list[int]:
+    parameters = {"source": source, "before": before, "limit": limit} | skips.parameters()
+    return list(connection.scalars(_OF_SOURCE[bool(skips)], parameters))
 
 
-def of_home(connection: Connection, before: int, limit: int, *, viewer: str) -> list[int]:
-    query = _OF_HOME[connection.dialect.name]
-    return list(connection.scalars(query, {"viewer": viewer, "before": before, "limit": limit}))
+def of_home(connection: Connection, before: int, limit: int, *, viewer: str, skips: Skips) -> list[int]:
+    parameters = {"viewer": viewer, "before": before, "limit": limit} | skips.parameters()
+    return list(connection.scalars(_OF_HOME[connection.dialect.name, bool(skips)], parameters))
 
 
 def pushed_to(connection: Connection, viewer: str, limit: int) -> Newest:

@@ -14,7 +14,7 @@ from ..store.tables.bell import notifications
 from ..store.transaction import Transaction
 from . import items, notification_rows
 from .notification_rows import NotificationRow
-from .visibility import load_viewers
+from .visibility import load_toward
 
 MADE = Counter("feedline_notifications", "Notifications made.")
 
@@ -38,7 +38,8 @@ class Notice(NamedTuple):
 def allowed(connection: Connection, notices: Sequence[Notice]) -> dict[int, tuple[items.Item, list[str]]]:
     """By each notice's place: its item, and those of its people, if any, who may now be told of it."""
     found = items.load(connection, {notice.item for notice in notices})
-    viewers = load_viewers(connection, {each for notice in notices for each in notice.people}, in_home=True)
+    wanted = [(each, found[n.item].gate) for n in notices if n.item in found for each in n.people]
+    viewers = load_toward(connection, wanted, in_home=True)
     return {
         place: (item, people)
         for place, notice in enumerate(notices)

@@ -11,14 +11,14 @@ from ..protocol.messages import EventType
 from ..protocol.models import NewPost, Post
 from ..protocol.names import comments_source, thread_source
 from ..store.log import Event, Gate
-from ..store.tables import comments, count_changes, past_scores, post_sources, posts
+from ..store.tables import comments, post_sources, posts
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import attempt, one_by_one
 from . import celebrities, communities, counts, holds, items, post_rows, retagging, revisions, traces, uploads
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .post_rows import PostRow, columns_of, require_content, show
-from .visibility import load_viewers
+from .visibility import load_toward
 
 _ADD_POSTS = insert(posts)
 _ADD_LISTINGS = insert(post_sources)
@@ -55,8 +55,10 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     places = communities.load(
         connection, {creation.community for creation in creations if creation.community}
     )
-    viewers = load_viewers(
-        connection, {creation.actor.viewer for creation in creations if creation.community}
+    private = {name for name, community in places.items() if community.private}
+    viewers = load_toward(
+        connection,
+        [(c.actor.viewer, Gate(None, None, c.community, c.community in private)) for c in creations],
     )
 
     results: dict[int, Event | Refusal] = {}
@@ -88,9 +90,7 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
             if row.status == "held":
                 results[place] = _log(transaction, "item.held", row, post, Gate(), creations[place].mark)
                 continue
-            gate = Gate(
-                row.author, None, row.community, bool(row.community) and places[row.community or ""].private
-            )
+            gate = Gate(row.author, None, row.community, row.community in private)
             results[place] = transaction.log(
                 "post.created",
                 row.listings(),
@@ -142,20 +142,16 @@ def _revise(
 
 
 @one_by_one
-def remove(transaction: Transaction, request: items.Deletion) -> None:
-    """Its comments and votes go with it."""
+def remove(transaction: Transaction, request: items.Deletion) -> traces.Deleted | None:
+    """Its comments and votes go with it. If they are many, this gives what is left for `traces.finish`."""
     connection = transaction.connection
     item = items.own(connection, request.actor, "post", request.reference, to_delete=True)
     (row,) = post_rows.load(connection, [item.id])
     # Only events that have been written can be erased.
     transaction.flush()
     _withdraw(transaction, row, item.gate)
-    traces.forget(
-        transaction, item.id, [item.id, *connection.scalars(select(comments.c.id).filter_by(post=item.id))]
-    )
-    for table in comments, count_changes, past_scores:
-        connection.execute(delete(table).filter_by(post=item.id))
     connection.execute(delete(posts).filter_by(id=item.id))
+    return traces.forget(transaction, traces.Deleted(item.id, item.id))
 
 
 @one_by_one

@@ -10,6 +10,7 @@ from ..store.tables import post_sources, posts
 from .graph import home_sources
 from .past_scores import AS_OF, votes_then
 from .ranks import RANKS, Place
+from .skips import Skips, keeps_post
 
 _BIG = post_sources.c.post.type
 
@@ -36,7 +37,9 @@ def _sources(in_home: bool) -> Subquery:
 
 
 @cache
-def _unchanged(dialect: str, in_home: bool, rank: str, recent: bool) -> Select[*tuple[Any, ...]]:
+def _unchanged(
+    dialect: str, in_home: bool, rank: str, recent: bool, skipping: bool
+) -> Select[*tuple[Any, ...]]:
     sources = _sources(in_home)
 
     def first(table: FromClause) -> Select[*tuple[Any, ...]]:
@@ -52,6 +55,7 @@ def _unchanged(dialect: str, in_home: bool, rank: str, recent: bool) -> Select[*
             .order_by(ranked_by.desc(), c.post.desc())
             .limit(bindparam("limit"))
         )
+        query = query.where(keeps_post(c.post)) if skipping else query
         return query.where(c.post > bindparam("floor")) if recent else query
 
     found = first_of_each(dialect, sources, first, post_sources)
@@ -70,11 +74,11 @@ def _changed(in_home: bool) -> Select[*tuple[Any, ...]]:
     )
 
 
-def places(connection: Connection, ranking: Ranking, after: Place, limit: int) -> list[Place]:
+def places(connection: Connection, ranking: Ranking, after: Place, limit: int, skips: Skips) -> list[Place]:
     subject, in_home, rank, floor, as_of = ranking
     parameters = {"viewer" if in_home else "source": subject, "as_of": as_of}
-    window = {"rank": after[0], "id": after[1], "floor": floor, "limit": limit}
-    query = _unchanged(connection.dialect.name, in_home, rank, bool(floor))
+    window = {"rank": after[0], "id": after[1], "floor": floor, "limit": limit} | skips.parameters()
+    query = _unchanged(connection.dialect.name, in_home, rank, bool(floor), bool(skips))
     found: set[Place] = {(value, post) for value, post in connection.execute(query, parameters | window)}
     # Read second, so that a post which changes in between is found twice rather than not at all.
     for post, ups, downs in connection.execute(_changed(in_home), parameters):

@@ -41,9 +41,9 @@ class Terms(NamedTuple):
 
 
 class Past(NamedTuple):
-    """When an imported relation began. `since` is negative: before the log, and in the source's order."""
+    """When an imported relation began. `place` is negative: before the log, and in the source's order."""
 
-    since: int
+    place: int
     created_at: int
 
 
@@ -60,20 +60,33 @@ class Outcome(NamedTuple):
     changed: bool
 
 
+class _Tally(NamedTuple):
+    """Relations that count toward one limit."""
+
+    owner: str
+    kind: str
+    of_people: bool
+
+
 _c = relations.c
 _CURRENT = select(_c.owner, _c.kind, _c.source, _c.notify, _c.created_at).where(
     among("keys", _c.owner, _c.kind, _c.until, _c.source)
 )
-_BEGUN = "owner", "kind", "source", "since", "until", "bucket", *Terms._fields
+_BEGUN = "owner", "kind", "source", "place", "since", "until", "bucket", *Terms._fields
 _AMEND = update(relations).where(
     _c.owner == bindparam("o"), _c.kind == bindparam("k"), _c.until == OPEN, _c.source == bindparam("s")
 )
-# Follows of people are counted as they are made. The names of all other sources sort before theirs.
-_OTHER_FOLLOWS = (
+_OTHERS_HELD = (
     select(_c.owner, func.count())
-    .where(among("owners", _c.owner), _c.kind == "follow", _c.until == OPEN, _c.source < user_source(""))
+    .where(among("owners", _c.owner), _c.kind == bindparam("kind"), _c.until == OPEN)
     .group_by(_c.owner)
 )
+_HELD = {
+    # Follows of people are counted as they are made. The names of all other sources sort before theirs.
+    "follow": _OTHERS_HELD.where(_c.source < user_source("")),
+    "block": _OTHERS_HELD,
+    "mute": _OTHERS_HELD,
+}
 
 
 def current(connection: Connection, wanted: Iterable[Relation]) -> dict[Relation, Terms]:
@@ -101,33 +114,36 @@ def change(
         connection, {key_of(r.source) for r in involved if is_community_source(r.source)}
     )
     # An import brings whatever its source allowed.
-    follows = {
-        c.relation for c in changes if limited and c.holds and c.relation.kind == "follow" and not c.past
-    }
-    held = _follows_held(connection, follows - before.keys())
+    capped = {c.relation for c in changes if limited and c.holds and c.relation.kind in _HELD and not c.past}
+    held = _held(connection, capped - before.keys())
     outcomes: list[Outcome | Refusal] = []
     for change in changes:
         relation = change.relation
-        tally, was = (relation.owner, is_user_source(relation.source)), relation in after
-        if change.holds and relation in follows and not was and held[tally] >= limits.FOLLOWS:
-            what = "people" if tally[1] else "communities and tags"
-            outcomes.append(Refusal("too_many", f"a user may follow at most {limits.FOLLOWS} {what}"))
+        tally, was = _tally_of(relation), relation in after
+        most = limits.FOLLOWS if relation.kind == "follow" else limits.BLOCKS
+        if change.holds and relation in capped and not was and held[tally] >= most:
+            what = "people" if tally.of_people else "communities and tags"
+            outcomes.append(Refusal("too_many", f"a user may {relation.kind} at most {most} {what}"))
             continue
         outcomes.append(_play(after, change, places, transaction))
-        if relation.kind == "follow":
-            held[tally] += (relation in after) - was
-    _store(transaction, before, after, {each.relation: each.past.since for each in changes if each.past})
+        held[tally] += (relation in after) - was
+    _store(transaction, before, after, {each.relation: each.past.place for each in changes if each.past})
     return outcomes
 
 
-def _follows_held(connection: Connection, wanted: set[Relation]) -> Counter[tuple[str, bool]]:
-    """By owner, and by whether they are follows of people."""
-    held = Counter[tuple[str, bool]]()
-    if owners := {each.owner for each in wanted if is_user_source(each.source)}:
-        held.update({(user.id, True): user.following for user in users.load(connection, owners).values()})
-    if owners := {each.owner for each in wanted if not is_user_source(each.source)}:
-        rows = connection.execute(_OTHER_FOLLOWS, {"owners": list(owners)})
-        held.update({(owner, False): count for owner, count in rows})
+def _tally_of(relation: Relation) -> _Tally:
+    return _Tally(relation.owner, relation.kind, is_user_source(relation.source))
+
+
+def _held(connection: Connection, wanted: set[Relation]) -> Counter[_Tally]:
+    held, tallies = Counter[_Tally](), set(map(_tally_of, wanted))
+    for kind, of_people in {(tally.kind, tally.of_people) for tally in tallies}:
+        owners = [tally.owner for tally in tallies if tally[1:] == (kind, of_people)]
+        if kind == "follow" and of_people:
+            counts = [(user.id, user.following) for user in users.load(connection, owners).values()]
+        else:
+            counts = connection.execute(_HELD[kind], {"owners": owners, "kind": kind}).all()
+        held.update({_Tally(owner, kind, of_people): count for owner, count in counts})
     return held
 
 
@@ -172,7 +188,7 @@ def _store(
     transaction: Transaction,
     before: dict[Relation, Terms],
     after: dict[Relation, Terms],
-    since: dict[Relation, int],
+    places: dict[Relation, int],
 ) -> None:
     connection = transaction.connection
     begun = [relation for relation in after if relation not in before]
@@ -187,7 +203,7 @@ def _store(
     if ended:
         connection.execute(_AMEND, [_key(relation) | {"until": seq} for relation in ended])
     if begun:
-        rows = [(*r, since.get(r, seq), OPEN, bucket_of(r.owner), *after[r]) for r in begun]
+        rows = [(*r, places.get(r, seq), seq, OPEN, bucket_of(r.owner), *after[r]) for r in begun]
         connection.execute(insert_rows(connection.dialect.name, relations, *_BEGUN), {"rows": rows})
 
     followers, following, readers = Counter[str](), Counter[str](), Counter[str]()

@@ -5,13 +5,13 @@ accepted answer. So a retry, a crash or a second import finds nothing left to en
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, delete, select, tuple_
 
 from ..protocol.questions import Reason, ReputationEntry
-from ..store.dialects import among, insert_rows
+from ..store.dialects import insert_rows
 from ..store.tables.reputation import ledger
 from ..store.times import to_datetime
 from ..store.transaction import Transaction
@@ -70,21 +70,17 @@ def entries(connection: Connection, user: str, before: int, limit: int) -> list[
     ]
 
 
-def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
-    """What an item earned goes with it, as its votes do."""
-    _erase(transaction.connection, (_c.post == post) & among("ids", _c.item), ids=list(ids))
+def forget_some(connection: Connection, which: ColumnElement[bool]) -> bool:
+    """What an item earned goes with it, as its votes do. Tells whether more may be left."""
+    key = ledger.primary_key.columns
+    some = delete(ledger).where(tuple_(*key).in_(select(*key).where(which).limit(_ERASURES_A_STEP)))
+    erased = connection.execute(some.returning(_c.author, _c.points)).all()
+    losses = Counter[str]()
+    for author, points in erased:
+        losses[author] -= points
+    users.add_to_counts(connection, reputation=losses)
+    return len(erased) == _ERASURES_A_STEP
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:
-    """Tells whether more may be left."""
-    key = ledger.primary_key.columns
-    some = select(*key).filter_by(author=user).order_by(_c.created_at).limit(_ERASURES_A_STEP)
-    return _erase(transaction.connection, tuple_(*key).in_(some))
-
-
-def _erase(connection: Connection, chosen: ColumnElement[bool], **parameters: object) -> bool:
-    sums = select(_c.author, func.sum(_c.points)).where(chosen).group_by(_c.author)
-    losses = Counter({author: -int(points) for author, points in connection.execute(sums, parameters)})
-    users.add_to_counts(connection, reputation=losses)
-    connection.execute(delete(ledger).where(chosen), parameters)
-    return bool(losses)
+    return forget_some(transaction.connection, _c.author == user)

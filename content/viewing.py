@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, exists, func, select, tuple_
 from ..protocol.models import Post
 from ..protocol.names import user_source
 from ..protocol.viewing import DayOfViews, ViewFigures
-from ..store.dialects import among, insert_rows
+from ..store.dialects import among, delete_some, insert_rows
 from ..store.tables import posts
 from ..store.tables.viewing import closed_days, view_days, view_records
 from ..store.transaction import Transaction
@@ -105,12 +105,12 @@ def open_days(connection: Connection) -> list[int]:
     return sorted(set(days).difference(closed))
 
 
-def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
-    if post in ids:
-        connection = transaction.connection
-        records = delete(view_records).filter_by(post=post).where(among("days", _r.day))
-        connection.execute(records, {"days": recorded_days(connection)})
-        connection.execute(delete(view_days).filter_by(post=post))
+def forget_post(transaction: Transaction, post: int) -> bool:
+    """One bounded step. Tells whether more may be left."""
+    connection = transaction.connection
+    connection.execute(delete(view_days).filter_by(post=post))
+    records = among("days", _r.day) & (_r.post == post)
+    return delete_some(connection, view_records, records, STEP_ROWS, days=recorded_days(connection))
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:

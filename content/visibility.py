@@ -5,43 +5,55 @@ A private community is hidden from all but its members.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import (
     ColumnElement,
     CompoundSelect,
     Connection,
+    Engine,
     bindparam,
     exists,
+    func,
     literal,
     select,
     union_all,
 )
 
 from ..protocol.errors import Refusal
-from ..protocol.names import key_of, user_source
+from ..protocol.names import community_source, follower_source, key_of, user_source
+from ..protocol.position import Position
+from ..store import log
 from ..store.dialects import among
 from ..store.log import Event, Gate
-from ..store.tables import OPEN, communities, relations
+from ..store.tables import OPEN, communities, event_sources, relations
 
 # A viewer is a user's id, or None if signed out, or this for the backend, which sees everything.
 MODERATOR = ""
 
 _NOW = OPEN - 1
+# A viewer with more relations than this is too dear to load again and again.
+CROWD = 1_000
+_MAX_PEOPLE_IN_CROWDS = 250_000
+
+# A relation as it bears on a viewer: its kind, the other person or the community, since and until.
+_Tie = tuple[str, str, int, int]
 
 
 class Viewer(NamedTuple):
-    # For each hidden person: the spans of the log in which they are hidden.
-    hidden: Mapping[str, Sequence[tuple[int, int]]]
+    # For each hidden person: the spans of the log in which they are hidden, each with its cause.
+    hidden: Mapping[str, Sequence[tuple[int, int, str]]]
     # The communities that it is a member of. None for all.
-    memberships: Container[str | None] | None
+    memberships: Collection[str | None] | None
 
     def sees(self, person: str | None, seq: int = _NOW) -> bool:
         """An event is shown only if its author could be seen when it happened, and can be now."""
         spans = self.hidden.get(person or "")
-        return not spans or not any(until == OPEN or since < seq < until for since, until in spans)
+        return not spans or not any(until == OPEN or since < seq < until for since, until, _ in spans)
 
     def enters(self, private_community: str | None) -> bool:
         return self.memberships is None or private_community in self.memberships
@@ -67,41 +79,135 @@ def shows_status(status: str, author: str | None, viewer: str | None) -> bool:
     return status == "live" or viewer == MODERATOR or (status == "held" and viewer == author)
 
 
+def _with(viewer: Viewer, ties: Sequence[_Tie]) -> Viewer:
+    """A copy that also knows of these relations, which may be ones that it knew and have since ended."""
+    if not ties:
+        return viewer
+    hidden, memberships = dict(viewer.hidden), set(viewer.memberships or ())
+    for kind, name, since, until in sorted(ties, key=itemgetter(3)):
+        if kind == "member":
+            (memberships.add if until == OPEN else memberships.discard)(name)
+        elif spans := hidden.get(name):
+            hidden[name] = (*(s for s in spans if (s[0], s[2]) != (since, kind)), (since, until, kind))
+        else:
+            hidden[name] = ((since, until, kind),)
+    return Viewer(hidden, memberships)
+
+
+_c = relations.c
+_HOLDING = select(_c.owner, _c.kind, _c.source, _c.since).where(
+    among("keys", _c.owner, _c.kind, _c.until, _c.source)
+)
+
+
+def load_toward(
+    connection: Connection, wanted: Iterable[tuple[str, Gate]], *, in_home: bool = False
+) -> dict[str, Viewer]:
+    """Viewers that are good only for their own gates, and only now. Writes use these, since they cost the
+    same however many blocks anyone has."""
+    found: dict[str, Viewer] = {}
+    keys: set[tuple[str, str, int, str]] = set()
+    for viewer, gate in wanted:
+        found[viewer] = SEES_PUBLIC
+        for person in gate.author, gate.host:
+            if person:
+                keys.add((viewer, "block", OPEN, user_source(person)))
+                keys.add((person, "block", OPEN, user_source(viewer)))
+                if in_home:
+                    keys.add((viewer, "mute", OPEN, user_source(person)))
+        if gate.private and gate.community:
+            keys.add((viewer, "member", OPEN, community_source(gate.community)))
+
+    ties: dict[str, list[_Tie]] = defaultdict(list)
+    for owner, kind, source, since in connection.execute(_HOLDING, {"keys": list(keys)}) if keys else ():
+        ties[owner].append((kind, key_of(source), since, OPEN))
+        if kind == "block":
+            ties[key_of(source)].append(("blocked", owner, since, OPEN))
+    found |= {viewer: _with(SEES_PUBLIC, ties[viewer]) for viewer in ties.keys() & found.keys()}
+    return found | {MODERATOR: SEES_ALL}
+
+
+def load_one_toward(connection: Connection, viewer: str, gate: Gate) -> Viewer:
+    return load_toward(connection, [(viewer, gate)])[viewer]
+
+
 def _bearing_on(*own_kinds: str) -> CompoundSelect[str, str, str, int, int]:
-    """The relations that bear on what `viewers` see after `after`: (viewer, kind, other, since, until)."""
-    c, after = relations.c, bindparam("after", type_=relations.c.until.type)
-    span = c.since, c.until
+    """The relations of `viewers` that began or ended after `known`: (viewer, kind, other, since, until)."""
+    known = bindparam("known", type_=_c.until.type)
+    span, changed = (_c.since, _c.until), (_c.since > known) | ((_c.until > known) & (_c.until < OPEN))
     return union_all(
-        select(c.owner, c.kind, c.source, *span).where(
-            among("viewers", c.owner), c.kind.in_(own_kinds), c.until > after
+        select(_c.owner, _c.kind, _c.source, *span).where(
+            among("viewers", _c.owner), _c.kind.in_(own_kinds), changed
         ),
-        select(c.source, literal("blocked"), c.owner, *span).where(
-            among("sources", c.source), c.kind == "block", c.until > after
+        select(_c.source, literal("blocked"), _c.owner, *span).where(
+            among("sources", _c.source), _c.kind == "block", changed
         ),
     )
 
 
 _BEARING = {False: _bearing_on("block", "member"), True: _bearing_on("block", "member", "mute")}
+_HAS_NEWS = select(
+    exists().where(event_sources.c.source == bindparam("source"), event_sources.c.seq > bindparam("known"))
+)
+
+
+def _ties(connection: Connection, users: list[str], in_home: bool, known: int) -> dict[str, list[_Tie]]:
+    ties: dict[str, list[_Tie]] = defaultdict(list)
+    parameters = {"viewers": users, "sources": list(map(user_source, users)), "known": known}
+    for own, kind, other, since, until in connection.execute(_BEARING[in_home], parameters).all():
+        user, name = (key_of(own), other) if kind == "blocked" else (own, key_of(other))
+        ties[user].append((kind, name, since, until))
+    return ties
+
+
+class _Crowd(NamedTuple):
+    """Nobody chooses how many block them. Such a viewer is loaded once, shared by all its pages and
+    subscriptions, and from then on only brought up to date."""
+
+    viewer: Viewer
+    # It holds all through here, and perhaps a little more.
+    position: Position
+
+
+# For each database, by user and by whether it is for home. The least lately used comes first.
+_crowds: WeakKeyDictionary[Engine, dict[tuple[str, bool], _Crowd]] = WeakKeyDictionary()
+
+
+def _caught_up(connection: Connection, user: str, in_home: bool, crowd: _Crowd) -> Viewer | None:
+    """None if the database was restored, or has forgotten what ended since."""
+    viewer, position = crowd
+    if connection.scalar(_HAS_NEWS, {"source": follower_source(user), "known": position.seq}):
+        viewer = _with(viewer, _ties(connection, [user], in_home, position.seq)[user])
+    return viewer if position in log.held(connection, [position]) else None
 
 
 def load_viewers(
     connection: Connection, viewers: Collection[str | None], *, in_home: bool = False, after: int = _NOW
 ) -> dict[str | None, Viewer]:
-    hidden: dict[str, dict[str, list[tuple[int, int]]]] = defaultdict(dict)
-    memberships: dict[str, set[str | None]] = defaultdict(set)
-    if users := [user for user in viewers if user]:
-        parameters = {"viewers": users, "sources": list(map(user_source, users)), "after": after}
-        for own, kind, other, since, until in connection.execute(_BEARING[in_home], parameters):
-            user, name = (key_of(own), other) if kind == "blocked" else (own, key_of(other))
-            if kind != "member":
-                hidden[user].setdefault(name, []).append((since, until))
-            elif until == OPEN:
-                memberships[user].add(name)
-
+    """Good for anything after `after`. A write, which may yet be undone, must use `load_toward`."""
     found: dict[str | None, Viewer] = dict.fromkeys(viewers, SEES_PUBLIC)
     found[MODERATOR] = SEES_ALL
-    for user in hidden.keys() | memberships.keys():
-        found[user] = Viewer(hidden.get(user, SEES_ALL.hidden), memberships.get(user, ()))
+    if not (users := {user for user in viewers if user}):
+        return found
+
+    head, crowds = log.read_head(connection), _crowds.setdefault(connection.engine, {})
+    crowded: dict[str, Viewer] = {}
+    for user in users:
+        if (crowd := crowds.get((user, in_home))) and (
+            viewer := _caught_up(connection, user, in_home, crowd)
+        ):
+            crowded[user] = viewer
+    for user, ties in _ties(connection, list(users - crowded.keys()), in_home, known=-1).items():
+        if len(ties) > CROWD:
+            crowded[user] = _with(SEES_PUBLIC, ties)
+        else:
+            found[user] = _with(SEES_PUBLIC, [tie for tie in ties if tie[3] > after])
+
+    for user, viewer in crowded.items():
+        crowds.pop((user, in_home), None)
+        while crowds and sum(len(each.viewer.hidden) for each in crowds.values()) > _MAX_PEOPLE_IN_CROWDS:
+            del crowds[next(iter(crowds))]
+        found[user], crowds[user, in_home] = viewer, _Crowd(viewer, head)
     return found
 
 
@@ -112,15 +218,23 @@ def load_viewer(connection: Connection, viewer: str | None, *, in_home: bool = F
 def is_open(source: ColumnElement[str], *, in_home: bool = False) -> ColumnElement[bool]:
     """The rule as far as it covers whole sources, for the `viewer` parameter. It spares a page from
     reading all of a hidden source only to drop it."""
-    c, viewer, prefix = (
-        relations.alias().c,
-        bindparam("viewer", type_=relations.c.owner.type),
-        literal(user_source("")),
+    table, prefix = relations.alias(), user_source("")
+    c, viewer = table.c, bindparam("viewer", type_=_c.owner.type)
+
+    def has(kind: str, own: ColumnElement[bool], *other: ColumnElement[bool]) -> ColumnElement[bool]:
+        """Whether the viewer has any at all is asked once, and spares most viewers the question for each row.
+        Neither is an EXISTS, for which PostgreSQL might read all of the viewer's."""
+        some = select(c.kind).where(c.kind == kind, c.until == OPEN, own).limit(1).correlate_except(table)
+        return some.scalar_subquery().is_not(None) & some.where(*other).scalar_subquery().is_not(None)
+
+    ours, to_source = c.owner == viewer, c.source == source
+    hidden = has("block", ours, to_source) | has(
+        "block",
+        c.source == literal(prefix) + viewer,
+        c.owner == func.substr(source, len(prefix) + 1),
+        literal(prefix) + c.owner == source,
     )
-    ours = select(c.source).where(c.owner == viewer, c.until == OPEN)
-    hidden = union_all(
-        ours.where(c.kind.in_(["block", "mute"] if in_home else ["block"])),
-        select(prefix + c.owner).where(c.source == prefix + viewer, c.kind == "block", c.until == OPEN),
-    )
+    if in_home:
+        hidden |= has("mute", ours, to_source)
     private = exists().where(communities.c.source == source, communities.c.private)
-    return source.not_in(hidden) & (~private | source.in_(ours.where(c.kind == "member")))
+    return ~hidden & (~private | has("member", ours, to_source))

@@ -17,7 +17,7 @@ from . import counts, items, trends
 from .counts import Change
 from .items import Actor, Item
 from .reputation import VOTE_POINTS
-from .visibility import load_viewers
+from .visibility import load_toward
 
 _DISCARDS_A_STEP = 2_000
 
@@ -55,7 +55,9 @@ def _store(dialect: str) -> Executable:
 def cast(transaction: Transaction, ballots: list[Ballot]) -> list[Vote | Refusal]:
     connection = transaction.connection
     targets = items.locate(connection, {ballot.target for ballot in ballots})
-    viewers = load_viewers(connection, {ballot.voter.viewer for ballot in ballots})
+    viewers = load_toward(
+        connection, [(b.voter.viewer, targets[b.target].gate) for b in ballots if b.target in targets]
+    )
 
     # A statement may touch a row only once, and the last ballot is the one that stands.
     latest: dict[tuple[int, int, str], int] = {}
@@ -118,7 +120,8 @@ def discard_some(transaction: Transaction, voter: str) -> int | None:
 def discard(transaction: Transaction, keys: Sequence[Sequence[Any]]) -> int:
     """Deletes the rows with these keys, and tells how many held a vote."""
     rows = transaction.connection.execute(_DISCARD, {"keys": keys}).all()
-    taken = [(*row, 0) for row in rows if row.value]
     targets = items.load(transaction.connection, {row.item for row in rows})
+    # Those on a deleted post, which were waiting to be swept away, count toward nothing.
+    taken = [(*row, 0) for row in rows if row.value and row.item in targets]
     counts.note(transaction, changes(taken, targets.values()))
     return len(taken)

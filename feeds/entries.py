@@ -6,7 +6,8 @@ from sqlalchemy import Connection
 
 from ..content import comment_rows, communities, graph, listings, post_rows, users
 from ..content.listings import TOP, Newest
-from ..content.visibility import Viewer, load_viewers
+from ..content.skips import Skips
+from ..content.visibility import CROWD, Viewer, load_viewers
 from ..protocol.discussion import Comment, Community
 from ..protocol.models import Author, Post
 
@@ -31,7 +32,9 @@ def load_authors(connection: Connection, ids: list[str]) -> dict[str, Author]:
 
 def load_tops(connection: Connection, sources: list[str]) -> dict[str, Newest]:
     return {
-        source: Newest.of(listings.of_source(connection, TOP, _TOP_LENGTH, source=source), _TOP_LENGTH)
+        source: Newest.of(
+            listings.of_source(connection, TOP, _TOP_LENGTH, source=source, skips=Skips()), _TOP_LENGTH
+        )
         for source in sources
     }
 
@@ -70,7 +73,8 @@ def size_of_post(post: Post | Literal[False]) -> int:
 
 
 def size_of_viewer(viewer: Viewer) -> int:
-    return 300 + 300 * len(viewer.hidden)
+    """A larger one is shared, and counted where it is kept."""
+    return 300 + 300 * min(len(viewer.hidden), CROWD)
 
 
 def size_of_home(home: Home) -> int:

@@ -36,7 +36,7 @@ _MAX_STAMPS = 10_000
 _of_counts = events.c.type == "counts"
 _CHANGES = (
     select(events.c.type, events.c.sources, events.c.item, events.c.author, events.c.community)
-    .add_columns(case((_of_counts, events.c.data)))
+    .add_columns(case((_of_counts | (events.c.type == "items.erased"), events.c.data)))
     .add_columns(
         case((_of_counts, select(posts.c.tags).where(posts.c.id == events.c.item).scalar_subquery()))
     )

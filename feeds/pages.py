@@ -11,6 +11,7 @@ from ..content import comment_rows, holds, listings, ranked
 from ..content.listings import Newest
 from ..content.ranked import Ranking
 from ..content.ranks import START, Place
+from ..content.skips import Skips
 from ..protocol.discussion import Comment
 from ..protocol.models import HomePaging, Page, Paging, Post, PostPaging
 from ..protocol.names import HOME, comments_source, is_community_source, is_user_source, key_of
@@ -57,9 +58,8 @@ class Pages:
                 reading, f"hot:{name}", paging, Ranking(user, True, "hot", 0, reading.position.seq), []
             )
         tops = await self._homes.tops(reading, user) if self._homes else []
-        return await self._newest(
-            reading, name, paging, tops, partial(listings.of_home, viewer=user), reading.posts
-        )
+        query = partial(listings.of_home, viewer=user, skips=reading.skips)
+        return await self._newest(reading, name, paging, tops, query, reading.posts)
 
     async def listing(self, viewer: str | None, source: str, paging: PostPaging) -> Rendered[Page[Post]]:
         """Of a user, a community or a tag."""
@@ -75,10 +75,11 @@ class Pages:
         return await self._renditions.get(reading, (source, astuple(paging)), build)
 
     async def comments_in(self, viewer: str | None, name: str, paging: Paging) -> Rendered[Page[Comment]]:
-        source, query = comments_source(name), partial(comment_rows.in_community, community=name)
+        source = comments_source(name)
 
         async def build(reading: Reading) -> Page[Comment]:
             await reading.require_community(name)
+            query = partial(comment_rows.in_community, community=name, skips=reading.skips)
             return await self._newest(reading, source, paging, [], query, reading.comments)
 
         reading = await Reading.begin(self._memory, viewer)
@@ -101,7 +102,8 @@ class Pages:
 
     async def _of_source(self, reading: Reading, source: str, paging: PostPaging) -> Page[Post]:
         if paging.sort == "new":
-            tops, query = [await self._memory.tops.get(source)], partial(listings.of_source, source=source)
+            tops = [await self._memory.tops.get(source)]
+            query = partial(listings.of_source, source=source, skips=reading.skips)
             return await self._newest(reading, source, paging, tops, query, reading.posts)
 
         floor = 0
@@ -146,7 +148,7 @@ class Pages:
                 start = bisect_right(top, _rising(after), key=_rising)
                 if start + limit <= len(top) or len(top) < _TOP_LENGTH:
                     return top[start : start + limit]
-            return await self._database.read(ranked.places, ranking, after, limit)
+            return await self._database.read(ranked.places, ranking, after, limit, reading.skips)
 
         found, last = await fill(places, reading.posts, after, paging.limit)
         following = last and self._cursors.make_dated(name, day, (ranking.floor, ranking.as_of, *last))
@@ -159,4 +161,4 @@ def _rising(place: Place) -> Place:
 
 def _ranked_top(connection: Connection, wanted: Ranking) -> tuple[Ranking, list[Place]]:
     ranking = wanted._replace(as_of=ranked.last_change(connection, wanted.subject))
-    return ranking, ranked.places(connection, ranking, START, _TOP_LENGTH)
+    return ranking, ranked.places(connection, ranking, START, _TOP_LENGTH, Skips())

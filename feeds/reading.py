@@ -5,6 +5,7 @@ from copy import copy
 from typing import Self
 
 from ..content import communities
+from ..content.skips import Skips
 from ..content.visibility import SEES_ALL, SEES_PUBLIC, Viewer, shows_status
 from ..protocol.discussion import Comment
 from ..protocol.models import Post
@@ -19,6 +20,7 @@ class Reading:
         self.position = memory.position
         # False while the database is down.
         self.current = current
+        self.skips = Skips()
         self._memory = memory
         self._user = user
         self._in_home = in_home
@@ -31,7 +33,7 @@ class Reading:
 
     def signed_out(self) -> "Reading":
         public = copy(self)
-        public._user = None
+        public._user, public.skips = None, Skips()
         return public
 
     async def viewer(self) -> Viewer:
@@ -66,6 +68,8 @@ class Reading:
         private = {name for name, community in places.items() if community and community.private}
         if not (private or viewer.hidden):
             return posts
+        self.skips.authors.update(p.author.id for p in posts if not viewer.sees(p.author.id))
+        self.skips.communities.update(name for name in private if not viewer.enters(name))
         return [
             p for p in posts if viewer.admits(Gate(p.author.id, None, p.community, p.community in private))
         ]
@@ -79,6 +83,11 @@ class Reading:
         await self._name_authors(comments)
         posts = await self.posts(list(map(int, {comment.post_id for comment in comments})), by_id=by_id)
         shown, viewer = {post.id for post in posts}, await self.viewer()
+        self.skips.posts.update(int(c.post_id) for c in comments if c.post_id not in shown)
+        if viewer.hidden:
+            self.skips.authors.update(
+                c.author.id for c in comments if c.author and not viewer.sees(c.author.id)
+            )
         return [c for c in comments if c.post_id in shown and c.author and viewer.sees(c.author.id)]
 
     def _has_status(self, item: Post | Comment, by_id: bool) -> bool:

@@ -23,6 +23,8 @@ TREE_DEPTH = 50
 VOTES_A_READ = 500
 SUBSCRIPTIONS = 1_000
 FOLLOWS = 10_000
+# And as many mutes.
+BLOCKS = 10_000
 
 # For a socket's `hello`, and for the head of a connection's first request.
 HELLO_SECONDS = 10

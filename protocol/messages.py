@@ -31,6 +31,8 @@ EventType = Literal[
     "celebrity.changed",
     "community.changed",
     "item.changed",
+    # The ids of deleted items, such as a deleted post's comments, for caches to drop.
+    "items.erased",
     "answer.accepted",
     # A new item that waits for the publish gate.
     "item.held",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..channels import watchers
-from ..content import past_scores, ring_search
+from ..content import past_scores, ring_search, traces
 from ..content.recount import Plausible, Recount
 from ..fanout import indexing
 from ..fanout.bell import Bell
@@ -26,6 +26,7 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     jobs = [Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention))]
     plausible = Plausible(settings.max_daily_views, settings.max_daily_views_of_post)
     recount = Recount(database, writer, clock, plausible, settings.view_retention_days)
+    jobs.append(Job("deletions", 10, partial(traces.finish_all, database, writer)))
     jobs.append(Job("media", 10, library_of(database, writer, settings, clock).tidy))
     jobs.append(Job("views", 24 * 3600, recount.run))
     jobs.append(Job("rings", 24 * 3600, partial(ring_search.search, database, writer, clock)))

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     bindparam,
+    delete,
     select,
     text,
     true,
@@ -65,6 +66,15 @@ def insert_many(
     arrays = (f"${n}::{types[table.c[name].type.python_type]}[]" for n, name in enumerate(names, 1))
     statement = f"{insert} SELECT * FROM unnest({', '.join(arrays)}) ON CONFLICT DO NOTHING"
     return connection.exec_driver_sql(statement, tuple(zip(*rows, strict=True))).rowcount
+
+
+def delete_some(
+    connection: Connection, table: Table, which: ColumnElement[bool], limit: int, **parameters: Any
+) -> bool:
+    """Deletes at most so many rows, and tells whether more may be left."""
+    key = list(table.primary_key)
+    some = select(*key).where(which).limit(limit).correlate(None)
+    return connection.execute(delete(table).where(tuple_(*key).in_(some)), parameters).rowcount == limit
 
 
 @contextmanager

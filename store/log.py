@@ -122,11 +122,12 @@ _HEAD = select(head.c.seq, head.c.tag)
 _TAGS = select(events.c.seq, events.c.tag).where(among("seqs", events.c.seq))
 _EVENTS = select(*EVENT_COLUMNS).where(among("seqs", events.c.seq))
 # The news that an item has gone holds no text, and must reach those who still show it.
-_ERASE = (
-    update(events)
+_WITH_TEXT = (
+    select(events.c.seq)
     .where(among("items", events.c.item), events.c.type != "post.deleted", events.c.type != "comment.deleted")
-    .values(data=b"", item=None)
+    .limit(bindparam("limit"))
 )
+_ERASE = update(events).where(among("seqs", events.c.seq)).values(data=b"", item=None)
 _FROM = Scan(select(events.c.seq).where(events.c.seq >= bindparam("start")), 5_000, 8 << 20)
 
 
@@ -155,10 +156,13 @@ def read_events(connection: Connection, seqs: list[int]) -> list[Event]:
     return [event_of(row) for row in connection.execute(_EVENTS, {"seqs": seqs})]
 
 
-def erase(connection: Connection, items: list[int]) -> None:
-    """Takes the items' text out of the log. The rows stay, as clients may hold their positions."""
-    connection.execute(_ERASE, {"items": items})
+def erase(connection: Connection, items: list[int], limit: int) -> bool:
+    """Takes the items' text out of at most so many events, and tells whether more may be left. The rows
+    stay, as clients may hold their positions."""
+    seqs = connection.scalars(_WITH_TEXT, {"items": items, "limit": limit}).all()
+    connection.execute(_ERASE, {"seqs": seqs})
     connection.info[ERASED] = True
+    return len(seqs) == limit
 
 
 def prune(connection: Connection, before: int, max_events: int = 500) -> bool:

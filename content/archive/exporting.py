@@ -17,7 +17,7 @@ def dump(connection: Connection, write: Callable[[bytes], object], progress: Pro
     """Returns the number of records."""
     with snapshot(connection):
         total = sum(
-            connection.scalar(kind.query.with_only_columns(func.count()).select_from(kind.table)) or 0
+            connection.scalar(kind.to_export.with_only_columns(func.count()).select_from(kind.table)) or 0
             for kind in KINDS
         )
         write(_encode_lines([Header(version=VERSION, records=total)]))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, Table, tuple_
+from sqlalchemy import Connection, Row, Select, Table, select, tuple_
 
 from ...protocol.errors import Refusal
 from ...protocol.models import Input, Name, Reference
+from ...store.tables import remains
 from ...store.times import to_datetime
 from ...store.transaction import Transaction
 from ..items import Origin
@@ -88,10 +89,19 @@ class Kind:
     def name(self) -> str:
         return str(self.record.__struct_config__.tag)
 
+    @property
+    def to_export(self) -> Select[*tuple[Any, ...]]:
+        """Without what is left of deleted items."""
+        c, left = self.table.c, remains.c
+        if "post" not in c:
+            return self.query
+        query = self.query.where(c.post.not_in(select(left.post).where(left.post == left.item)))
+        return query.where(c.item.not_in(select(left.item))) if "item" in c else query
+
     def pages(self, connection: Connection) -> Iterator[list[Record]]:
         """In the order of the table's key, which `query` must select."""
         key = list(self.table.primary_key)
-        first = self.query.order_by(*key).limit(_PAGE_ROWS)
+        first = self.to_export.order_by(*key).limit(_PAGE_ROWS)
         rows: Sequence[Row[*tuple[Any, ...]]] = connection.execute(first).all()
         while rows:
             yield list(map(self.exported, rows))

@@ -11,7 +11,7 @@ from ...protocol.models import Body, MediaList, PostKind, Status, Tags, Title, U
 from ...store import tables
 from ...store.dialects import among, insert_many
 from ...store.transaction import Transaction
-from .. import post_rows, ranks, reputation
+from .. import post_rows, ranks, reputation, traces
 from ..post_rows import PostRow
 from .items import Count, ItemRecord, common_columns, export_query, exported_fields, insert, unknown
 from .kind import (
@@ -72,6 +72,7 @@ def _load_posts(transaction: Transaction, batch: Batch) -> Tally:
     """They enter their listings later: see `load_listings`."""
     connection = transaction.connection
     rows: list[PostRow] = [entry.row for entry in unknown("post", connection, batch)]
+    traces.make_way(transaction, [row.id for row in rows])
     insert(connection, tables.posts, PostRow.__struct_fields__, list(map(astuple, rows)))
     earnings = (reputation.of_totals(row.id, row.id, row.author, row.ups, row.downs) for row in rows)
     reputation.enter(transaction, earnings)

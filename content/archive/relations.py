@@ -54,7 +54,7 @@ def _kind(record: type[_Relation]) -> Kind:
         fields: dict[str, Any] = {"target" if sort == "user" else sort: name}
         if record is Follow:
             fields["notify"] = row.notify
-        return record(user=row.owner, created_at=time_of(row.created_at), order=row.since, **fields)
+        return record(user=row.owner, created_at=time_of(row.created_at), order=row.place, **fields)
 
     def entry(given: _Relation, now: float) -> Entry:
         named = {field: name for field in _SOURCES if (name := text_of(getattr(given, field, None)))}
@@ -62,9 +62,9 @@ def _kind(record: type[_Relation]) -> Kind:
             raise Refusal("invalid_request", "a follow needs either a `target`, a `community` or a `tag`")
         (source,) = (_SOURCES[field](name) for field, name in named.items())
         created_at = time_of_creation(given.created_at, now)
-        since = created_at - _ABOVE_TIMES if given.order is None else given.order - _ABOVE_POSITIONS
+        place = created_at - _ABOVE_TIMES if given.order is None else given.order - _ABOVE_POSITIONS
         relation = Relation(str(given.user), kind, source)
-        change = Change(relation, True, getattr(given, "notify", None), Past(since, created_at))
+        change = Change(relation, True, getattr(given, "notify", None), Past(place, created_at))
         # Loaded in the order of this key, so that a connected user is told to refresh once, not once a batch.
         return Entry(json.dumps([relation.owner, source]), change, named.get("community"))
 

@@ -1,6 +1,6 @@
 """Comments, and their trees."""
 
-from ...content import comments, items
+from ...content import comments, items, traces
 from ...feeds.renditions import Rendered
 from ...protocol.discussion import Comment, CommentChange, CommentTree, NewComment, TreePaging
 from ...protocol.models import Page, Reference, StatusChange
@@ -41,7 +41,8 @@ async def edit_comment(call: Call, id: Reference, body: CommentChange) -> Commen
 @routes("DELETE", "/v1/comments/{id}", "comment")
 async def delete_comment(call: Call, id: Reference) -> None:
     """Deletes a comment. A blank keeps its place for as long as it has replies."""
-    await call.node.writer.submit(comments.remove, items.Deletion(call.caller.actor(), id))
+    left = await call.node.writer.submit(comments.remove, items.Deletion(call.caller.actor(), id))
+    await traces.finish(call.node.writer, left)
 
 
 @routes("PUT", "/v1/comments/{id}/status", "comment")

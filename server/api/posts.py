@@ -1,6 +1,6 @@
 """Posts, and the home timeline."""
 
-from ...content import items, post_rows, posts
+from ...content import items, post_rows, posts, traces
 from ...feeds.renditions import Rendered
 from ...protocol.models import (
     HomePage,
@@ -46,7 +46,8 @@ async def edit_post(call: Call, id: Reference, body: PostChange) -> Post:
 @routes("DELETE", "/v1/posts/{id}", "post")
 async def delete_post(call: Call, id: Reference) -> None:
     """Deletes a post with its comments and votes, and takes their text out of the event log."""
-    await call.node.writer.submit(posts.remove, items.Deletion(call.caller.actor(), id))
+    left = await call.node.writer.submit(posts.remove, items.Deletion(call.caller.actor(), id))
+    await traces.finish(call.node.writer, left)
 
 
 @routes("PUT", "/v1/posts/{id}/status", "post")

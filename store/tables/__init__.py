@@ -6,7 +6,7 @@ The tables that most code needs are named here. Those of one feature stay in its
 from . import access, bell, editing, reputation, search, uploads, viewing
 from .cluster import event_sources, events, head, leases, log_readers, watchers
 from .columns import OPEN, metadata
-from .content import COUNTERS, comments, count_changes, past_scores, post_sources, posts, votes
+from .content import COUNTERS, comments, count_changes, past_scores, post_sources, posts, remains, votes
 from .people import celebrities, communities, relations, users
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "post_sources",
     "posts",
     "relations",
+    "remains",
     "reputation",
     "search",
     "uploads",

@@ -74,7 +74,16 @@ comments = Table(
     Index("comments_held", "id", **partial("status = 'held'")),
     Index("comments_by_foreign_id", "foreign_id", **partial("foreign_id IS NOT NULL")),
     Index("comments_by_author", "author", "post", "id"),
-    Index("comments_by_community", "community", "status", "id", **partial("community IS NOT NULL")),
+    # With the post and the author, so that hidden comments are passed over without reading their rows.
+    Index(
+        "comments_by_community",
+        "community",
+        "status",
+        "id",
+        "post",
+        "author",
+        **partial("community IS NOT NULL"),
+    ),
     Index("comments_new", "post", "parent", "listed", "id"),
     Index("comments_best", "post", "parent", "listed", "best", "id", "version"),
     Index("comments_top", "post", "parent", "listed", "score", "id", "version"),
@@ -123,5 +132,14 @@ past_scores = Table(
     Column("created_at", Int64, nullable=False),
     *zeroed("trending"),
     Index("past_scores_by_age", "created_at"),
+    sqlite_with_rowid=False,
+)
+
+# Deleted items of which something has yet to be swept away: see content/traces.py.
+remains = Table(
+    "remains",
+    metadata,
+    Column("post", Int64, primary_key=True),
+    Column("item", Int64, primary_key=True),
     sqlite_with_rowid=False,
 )

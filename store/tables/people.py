@@ -34,8 +34,10 @@ relations = Table(
     Column("bucket", Integer, nullable=False),
     Column("notify", Text, nullable=False),
     Column("created_at", Int64, nullable=False),
-    Index("relations_by_owner", "owner", "kind", "since", "source", "until"),
-    Index("relations_by_source", "source", "kind", "since", "owner", "until", "bucket"),
+    # Its order in lists: `since`, unless it was imported.
+    *zeroed("place"),
+    Index("relations_by_owner", "owner", "kind", "place", "source", "until"),
+    Index("relations_by_source", "source", "kind", "place", "owner", "until", "bucket", "since"),
     Index("relations_ended", "until", **partial(f"until < {OPEN}")),
     sqlite_with_rowid=False,
 )

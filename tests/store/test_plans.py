@@ -8,9 +8,16 @@ from sqlalchemy import insert
 @pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_following_many_slows_no_list_and_no_change(site):
     database, steps = site.nodes[0].database, []
-    follow = {"kind": "follow", "until": tables.OPEN, "notify": "none", "created_at": 0, "bucket": 0}
+    follow = {
+        "kind": "follow",
+        "until": tables.OPEN,
+        "notify": "none",
+        "created_at": 0,
+        "bucket": 0,
+        "since": 0,
+    }
     pairs = [pair for n in range(5_000) for pair in (("ann", f"user:{n}", -n), (f"{n}", "user:ann", -n))]
-    rows = [follow | {"owner": owner, "source": source, "since": since} for owner, source, since in pairs]
+    rows = [follow | {"owner": owner, "source": source, "place": place} for owner, source, place in pairs]
     await database.write(lambda connection: connection.execute(insert(tables.relations), rows))
 
     def count_steps(connection):

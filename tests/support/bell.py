@@ -21,7 +21,7 @@ def follow(client, source, notify="all"):
 def add_fans(connection, source, count):
     """Followers with the bell on, put straight into the database."""
     fans = [f"fan{number:06}" for number in range(count)]
-    rows = [(fan, "follow", tables.OPEN, source, -1, 0, "all", 0) for fan in fans]
+    rows = [(fan, "follow", tables.OPEN, source, -1, 0, "all", 0, -1) for fan in fans]
     insert_many(connection, tables.relations, tables.relations.c.keys(), rows)
     return fans
 
