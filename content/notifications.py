@@ -21,7 +21,6 @@ MADE = Counter("feedline_notifications", "Notifications made.")
 _ROWS_A_STEP = 2_000
 
 _c = notifications.c
-# With an integer first, SQLite would search by the integers alone, and read a post's whole audience.
 _KNOWN = select(_c.post, _c.item, _c.kind, _c.recipient).where(
     among("keys", _c.kind, _c.recipient, _c.post, _c.item)
 )

@@ -6,8 +6,9 @@ a position in the cursor: an item whose counts have changed since is ranked by i
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
 
+from ..store.dialects import chosen_by
 from ..store.tables import past_scores
 
 # A cursor lasts to the end of the day after its own, so for one to two days.
@@ -38,4 +39,4 @@ def prune(connection: Connection, before: int, max_rows: int = 2_000) -> bool:
     """Tells whether more are due."""
     key = past_scores.primary_key.columns
     old = select(*key).where(past_scores.c.created_at < before).limit(max_rows)
-    return connection.execute(delete(past_scores).where(tuple_(*key).in_(old))).rowcount == max_rows
+    return connection.execute(delete(past_scores).where(chosen_by(old))).rowcount == max_rows

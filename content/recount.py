@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, case, delete, func, select, tuple_, update
 
 from ..store.database import Database
-from ..store.dialects import upsert
+from ..store.dialects import chosen_by, upsert
 from ..store.tables.viewing import closed_days, view_days, view_records
 from ..store.transaction import Transaction
 from ..store.writer import Writer, one_by_one
@@ -97,7 +97,7 @@ def _drop_some(transaction: Transaction, whose: tuple[int, list[str]]) -> bool:
     """Tells whether more are due."""
     day, viewers = whose
     some = select(*_KEY).where(_r.day == day, _r.viewer.in_(viewers), _r.dropped == 0).limit(STEP_ROWS)
-    drop = update(view_records).where(tuple_(*_KEY).in_(some.correlate(None))).values(dropped=1)
+    drop = update(view_records).where(chosen_by(some)).values(dropped=1)
     posts = transaction.connection.scalars(drop.returning(_r.post)).all()
     viewing.change_counters(transaction, posts, -1)
     return len(posts) == STEP_ROWS
@@ -138,5 +138,5 @@ def _close(connection: Connection, day: int) -> None:
 
 def _prune(connection: Connection, before: int) -> bool:
     """Tells whether more are due."""
-    old = select(*_KEY).where(_r.day < before).limit(STEP_ROWS).correlate(None)
-    return connection.execute(delete(view_records).where(tuple_(*_KEY).in_(old))).rowcount == STEP_ROWS
+    old = select(*_KEY).where(_r.day < before).limit(STEP_ROWS)
+    return connection.execute(delete(view_records).where(chosen_by(old))).rowcount == STEP_ROWS

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, select, tuple_
+from sqlalchemy import ColumnElement, Connection, delete, select
 
 from ..protocol.questions import Reason, ReputationEntry
-from ..store.dialects import insert_rows
+from ..store.dialects import chosen_by, insert_rows
 from ..store.tables.reputation import ledger
 from ..store.times import to_datetime
 from ..store.transaction import Transaction
@@ -73,7 +73,7 @@ def entries(connection: Connection, user: str, before: int, limit: int) -> list[
 def forget_some(connection: Connection, which: ColumnElement[bool]) -> bool:
     """What an item earned goes with it, as its votes do. Tells whether more may be left."""
     key = ledger.primary_key.columns
-    some = delete(ledger).where(tuple_(*key).in_(select(*key).where(which).limit(_ERASURES_A_STEP)))
+    some = delete(ledger).where(chosen_by(select(*key).where(which).limit(_ERASURES_A_STEP)))
     erased = connection.execute(some.returning(_c.author, _c.points)).all()
     losses = Counter[str]()
     for author, points in erased:

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, select, tuple_
+from sqlalchemy import Connection, delete, exists, func, select
 
 from ..protocol.models import Post
 from ..protocol.names import user_source
 from ..protocol.viewing import DayOfViews, ViewFigures
-from ..store.dialects import among, delete_some, insert_rows
+from ..store.dialects import among, chosen_by, delete_some, insert_rows
 from ..store.tables import posts
 from ..store.tables.viewing import closed_days, view_days, view_records
 from ..store.transaction import Transaction
@@ -118,7 +118,7 @@ def forget_user(transaction: Transaction, user: str) -> bool:
     connection = transaction.connection
     still_open = open_days(connection)
     some = select(*_KEY).where(among("days", _r.day), _r.viewer == user_source(user)).limit(STEP_ROWS)
-    erase = delete(view_records).where(tuple_(*_KEY).in_(some.correlate(None)))
+    erase = delete(view_records).where(chosen_by(some))
     gone = connection.execute(
         erase.returning(_r.post, _r.day, _r.dropped), {"days": recorded_days(connection)}
     ).all()

@@ -73,8 +73,8 @@ def delete_some(
 ) -> bool:
     """Deletes at most so many rows, and tells whether more may be left."""
     key = list(table.primary_key)
-    some = select(*key).where(which).limit(limit).correlate(None)
-    return connection.execute(delete(table).where(tuple_(*key).in_(some)), parameters).rowcount == limit
+    some = select(*key).where(which).limit(limit)
+    return connection.execute(delete(table).where(chosen_by(some)), parameters).rowcount == limit
 
 
 @contextmanager
@@ -118,10 +118,26 @@ def compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str
     values, *columns = (compiler.process(clause, **options) for clause in element.clauses)
     dialect = compiler.dialect.name
     if columns[1:]:
-        return f"({', '.join(columns)}) IN ({_unpack(dialect, values, list(element.clauses)[1:])})"
+        typed = list(element.clauses)[1:]
+        order = _text_first(typed)
+        fields = ", ".join(f"field{n}" for n in order)
+        rows = f"SELECT {fields} FROM ({_unpack(dialect, values, typed)}) AS unpacked"
+        return f"({', '.join(columns[n] for n in order)}) IN ({rows})"
     if dialect == "postgresql":
         return f"{columns[0]} = ANY({values})"
     return f"{columns[0]} IN (SELECT value FROM json_each({values}))"
+
+
+def chosen_by(keys: Select[*tuple[Any, ...]]) -> ColumnElement[bool]:
+    """The rows whose keys this query of their own table selects."""
+    columns = list(keys.selected_columns)
+    columns = [columns[n] for n in _text_first(columns)]
+    return tuple_(*columns).in_(keys.with_only_columns(*columns).correlate(None))
+
+
+def _text_first(columns: Sequence[ColumnElement[Any]]) -> list[int]:
+    """If a row in an IN begins with an integer, SQLite 3.40 searches an index by none of its text."""
+    return sorted(range(len(columns)), key=lambda n: columns[n].type.python_type is int)
 
 
 def _unpack(dialect: str, rows: str, columns: Sequence[ColumnElement[Any]]) -> str:

@@ -5,6 +5,14 @@ from feedline.store import tables
 from sqlalchemy import insert
 
 
+async def count_steps(database, steps):
+    def count(connection):
+        connection.connection.set_progress_handler(lambda: steps.append(100), 100)
+
+    await database.read(count)
+    await database.write(count)
+
+
 @pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_following_many_slows_no_list_and_no_change(site):
     database, steps = site.nodes[0].database, []
@@ -20,11 +28,7 @@ async def test_following_many_slows_no_list_and_no_change(site):
     rows = [follow | {"owner": owner, "source": source, "place": place} for owner, source, place in pairs]
     await database.write(lambda connection: connection.execute(insert(tables.relations), rows))
 
-    def count_steps(connection):
-        connection.connection.set_progress_handler(lambda: steps.append(100), 100)
-
-    await database.read(count_steps)
-    await database.write(count_steps)
+    await count_steps(database, steps)
     for method, path in [
         ("GET", "/v1/users/ann/following"),
         ("GET", "/v1/users/ann/followers"),
@@ -37,3 +41,18 @@ async def test_following_many_slows_no_list_and_no_change(site):
         await site.client("ann").request(method, path)
         assert sum(steps) < 5_000, path
     assert steps
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_a_vote_is_found_at_once_among_many_on_its_item(site):
+    database, steps, ann = site.nodes[0].database, [], site.client("ann")
+    post = int((await ann.create_post("x")).id)
+    rows = [{"post": post, "item": post, "voter": f"{n}", "value": 1} for n in range(5_000)]
+    await database.write(lambda connection: connection.execute(insert(tables.votes), rows))
+
+    await count_steps(database, steps)
+    for _ in range(2):
+        await ann.vote(str(post), 1)
+    assert await ann.votes([str(post)]) == {str(post): 1}
+    assert await site.backend().discard_votes("ann") == 1
+    assert 0 < sum(steps) < 10_000
