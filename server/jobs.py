@@ -20,19 +20,26 @@ from .media import library_of
 from .scheduler import Job
 from .settings import Settings
 
+_DAY_SECONDS = 24 * 3600
+
 
 def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Callable[[], float]) -> list[Job]:
     retention = settings.retention_seconds
-    jobs = [Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention))]
     plausible = Plausible(settings.max_daily_views, settings.max_daily_views_of_post)
-    recount = Recount(database, writer, clock, plausible, settings.view_retention_days)
-    jobs.append(Job("deletions", 10, partial(traces.finish_all, database, writer)))
-    jobs.append(Job("media", 10, library_of(database, writer, settings, clock).tidy))
-    jobs.append(Job("views", 24 * 3600, recount.run))
-    jobs.append(Job("rings", 24 * 3600, partial(ring_search.search, database, writer, clock)))
-    jobs.append(Job("search", 0.5, partial(indexing.catch_up, database)))
     bell = Bell(database, writer, clock, settings.bell_window_seconds)
-    jobs.append(Job("bell", 600, partial(bell.tend, settings.notification_days)))
+    jobs = [
+        Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention)),
+        Job("deletions", 10, partial(traces.finish_all, database, writer)),
+        Job("media", 10, library_of(database, writer, settings, clock).tidy),
+        Job("search", 0.5, partial(indexing.catch_up, database)),
+        Job("bell", 600, partial(bell.tend, settings.notification_days)),
+        Job(
+            "views",
+            _DAY_SECONDS,
+            Recount(database, writer, clock, plausible, settings.view_retention_days).run,
+        ),
+        Job("rings", _DAY_SECONDS, partial(ring_search.search, database, writer, clock)),
+    ]
     if settings.push_url:
         push_hook = Webhook(settings.push_url, settings.webhook_secret)
         jobs.append(Job("pushes", 0.25, Pushes(database, push_hook, clock).send_due))

@@ -63,9 +63,11 @@ def make_app(node: Services) -> web.Application:
         client_max_size=limits.REQUEST_BYTES, middlewares=middlewares, handler_args=PARSER_OPTIONS
     )
     serves_users = node.settings.role != "background"
+    # The router tries the resources under a prefix in turn, so a path's methods share one.
+    resource_of = cache(app.router.add_resource)
     for route in ROUTES if serves_users else health.routes:
         for method in route.methods:
-            app.router.add_route(method, route.pattern, partial(Route.respond, route, node))
+            resource_of(route.pattern).add_route(method, partial(Route.respond, route, node))
     app.router.add_get("/metrics", partial(metrics.expose, node))
     if not serves_users:
         return app

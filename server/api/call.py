@@ -15,8 +15,8 @@ from ...feeds.history import History
 from ...feeds.notifications import Notifications
 from ...feeds.pages import Pages
 from ...feeds.people import People
+from ...feeds.reputations import Reputations
 from ...feeds.search import Search
-from ...feeds.standing import Standing
 from ...feeds.threads import Threads
 from ...protocol import limits
 from ...protocol.errors import Refusal
@@ -51,7 +51,7 @@ class Services:
     history: History
     people: People
     notifications: Notifications
-    standing: Standing
+    reputations: Reputations
     registry: Registry
     probe: Probe
     console: Console

@@ -27,7 +27,7 @@ async def list_reputation(call: Call, id: Name, query: Paging) -> Page[Reputatio
     """The caller's ledger, latest first. The backend may read anyone's."""
     if id != call.caller.require_user():
         call.caller.require_backend("read another user's ledger")
-    return await call.node.standing.ledger(id, query)
+    return await call.node.reputations.ledger(id, query)
 
 
 @routes("GET", "/v1/rings", "read")
@@ -35,4 +35,4 @@ async def list_rings(call: Call, query: RingPaging) -> Page[Ring]:
     """The vote rings that were found, latest first. For the backend and operators."""
     if not call.caller.is_backend:
         call.caller.require_ops()
-    return await call.node.standing.rings(query)
+    return await call.node.reputations.rings(query)

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar, get_type_hints
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import asdict
 
 from ...protocol.claims import Ability
 from ...protocol.errors import RateLimited, Refusal
@@ -46,6 +47,11 @@ class Route:
     def path_names(self) -> list[str]:
         return re.findall(r"{(\w+)}", self.path)
 
+    @cached_property
+    def _path(self) -> type[msgspec.Struct]:
+        """msgspec keeps what it has learnt of a struct, but would study any other type at each call."""
+        return msgspec.defstruct("Path", [(name, self.types[name]) for name in self.path_names])
+
     @property
     def methods(self) -> list[str]:
         """A stream has no end, and so no head to give by itself."""
@@ -65,9 +71,7 @@ class Route:
         caller = await self._caller(node, request, query.get("as"))
         if writing:
             guard.rates.spend("write", caller, request.remote)
-        arguments = {
-            name: convert(request.match_info[name], self.types[name], name) for name in self.path_names
-        }
+        arguments = asdict(convert(request.match_info, self._path, "the URL")) if self.path_names else {}
         if "query" in self.types:
             arguments["query"] = convert(query, self.types["query"], "the query")
         content = b""

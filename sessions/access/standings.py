@@ -9,7 +9,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -31,7 +31,6 @@ from .caller import Caller
 
 _TRUST_SECONDS = 0.5
 _POLL_SECONDS = 0.2
-_PATIENCE_SECONDS = 2
 _MAX_HELD = 100_000
 
 
@@ -71,7 +70,6 @@ class Standings:
         self._horizon = -math.inf
         self._position: Position | None = None
         self._trusted_until = -math.inf
-        self._reading_since: float | None = None
         self._reads: Batcher[None, None] = Batcher("read standings", self._read, 100_000)
         self._lookups: Batcher[str, Standing] = Batcher(
             "look up standings", partial(database.read, _look_up), 1_000
@@ -122,19 +120,12 @@ class Standings:
 
     async def _catch_up(self, writing: bool) -> None:
         """Without a database, reading goes on by what is held, as it does for pages."""
-        now = time.monotonic()
-        if (patience := (self._reading_since or now) + _PATIENCE_SECONDS - now) > 0:
-            with suppress(Unavailable, TimeoutError):
-                return await asyncio.wait_for(self._reads.submit(None), patience)
-        if writing:
+        with nullcontext() if writing else suppress(Unavailable):
             await self._reads.submit(None)
 
     async def _read(self, calls: list[None]) -> list[None]:
-        began = self._reading_since = time.monotonic()
-        try:
-            self._position, found, afresh = await self._database.read(_news, self._position)
-        finally:
-            self._reading_since = None
+        began = time.monotonic()
+        self._position, found, afresh = await self._database.read(_news, self._position)
         if afresh:
             self._held, self._horizon = {}, -math.inf
         self._learn(found)

@@ -17,7 +17,7 @@ from .cursors import Cursors
 T = TypeVar("T")
 
 
-class Standing:
+class Reputations:
     def __init__(self, database: Database, cursors: Cursors) -> None:
         self._database = database
         self._cursors = cursors
