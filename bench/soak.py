@@ -8,7 +8,6 @@ The first argument, if any, is another length in minutes. Under five, things are
 """
 
 import asyncio
-import itertools
 import random
 import statistics
 import sys
@@ -24,6 +23,8 @@ from tests.support.metrics import measure
 from tests.support.site import SECRET, Site
 
 PEOPLE = [f"person{number}" for number in range(40)]
+# Few, since a node remembers the last 50,000 words that it has indexed.
+WORDS = [f"word{number}" for number in range(500)]
 COMMUNITIES = ["cats", "maps", "tea"]
 POSTS, STREAMS, ACTIONS_A_SECOND, SAMPLE_SECONDS = 30, 40, 6, 10
 # Counts wander with the load. Memory does not, so it is held more tightly.
@@ -38,7 +39,6 @@ class Crowd:
         self._backends = [site.backend(url=url) for url in site.urls]
         self._posts, self._streams = deque(), deque()
         self._position = None
-        self._numbers = itertools.count()
 
     async def gather(self):
         for name in COMMUNITIES:
@@ -65,7 +65,7 @@ class Crowd:
         return self._random.choice(self._backends).as_user(self._random.choice(PEOPLE))
 
     def _text(self):
-        return f"{next(self._numbers)} {self._random.randbytes(self._random.randrange(10, 400)).hex(' ', 3)}"
+        return " ".join(self._random.choices(WORDS, k=self._random.randrange(3, 120)))
 
     async def post(self):
         community = self._random.choice([None, *COMMUNITIES])
