@@ -1,37 +1,43 @@
 """Export, then import into the other kind of database: the pages are the same."""
 
+import io
 import json
 import random
 
 import pytest
 from feedline.clients import FeedlineError
-from feedline.content import counts
 from feedline.content.archive.kinds import KINDS
 from feedline.server.api.app import make_app
+from feedline.server.jobs import jobs_of
 from feedline.server.node import open_node
+from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 
-from ...support.requests import user_path
-from ...support.site import SECRET, Site, until
+from ...support.discussion import counted
+from ...support.requests import send, user_path
+from ...support.site import SECRET, Site
 from .support import Commands
 
 PEOPLE = ["ada", "bob", "Zoë 7/8", "eve", "max"]
 COMMUNITIES = ["open", "club"]
+IMAGE = random.Random(1).randbytes(1_000)
 
 
 async def populate(site):
-    """Some of everything, with many ties. Returns the ids of the posts, and of the comments."""
-    dice, backend = random.Random(6), site.backend()
+    """Some of everything, with many ties. Returns the ids of the posts and comments, and an image's path."""
+    dice, backend, node = random.Random(6), site.backend(), site.nodes[0]
+    image = "/v1/media/" + await node.images.library.add("ada", io.BytesIO(IMAGE), "png", None)
 
     def act(user, method, path, *body):
         backend.acting_as = user
         return backend.request(method, path, *body)
 
-    await act("ada", "PUT", "/v1/users/ada", {"name": "Ada", "bio": "Two\nlines\u2028", "avatar": "/a.png"})
+    await act("ada", "PUT", "/v1/users/ada", {"name": "Ada", "bio": "Two\nlines\u2028", "avatar": image})
     for name in COMMUNITIES:
         await act(None, "PUT", f"/v1/communities/{name}", {"title": name.title(), "rules": "Be kind"})
     for user in dice.sample(PEOPLE, 5):
         await act(user, "PUT", f"/v1/follows/community/{dice.choice(COMMUNITIES)}")
+        await act(user, "PUT", f"/v1/follows/tag/{dice.choice('ab')}", {"notify": "personalized"})
         for other in dice.sample([each for each in PEOPLE if each != user], 3):
             path = user_path(other).replace("users", "follows/user")
             await act(user, "PUT", path, {"notify": dice.choice(["all", "none"])})
@@ -49,7 +55,7 @@ async def populate(site):
                 "title": "A title",
                 "tags": ["b", "a"],
             }
-            fields |= {"media": [{"url": "/m.png", "width": 3}], "data": {"z": [1.5, 2**63], "a": "\0"}}
+            fields |= {"media": [{"url": image, "width": 3}], "data": {"z": [1.5, 2**63], "a": "\0"}}
         posts.append((await act(dice.choice(PEOPLE), "POST", "/v1/posts", fields))["id"])
     for post in posts[:3]:
         thread = [None, None]
@@ -68,8 +74,18 @@ async def populate(site):
     comments.append((await act("ada", "POST", f"/v1/posts/{posts[-1]}/comments", {"body": "So"}))["id"])
     await act("eve", "PUT", f"/v1/posts/{posts[-1]}/accepted", {"comment_id": comments[-1]})
 
-    await act(None, "PATCH", f"/v1/posts/{posts[0]}", {"body": "Edited"})
-    await act(None, "PATCH", f"/v1/comments/{comments[5]}", {"body": "Edited"})
+    for user, post in ("ada", -1), ("bob", -1), ("bob", 0):
+        await act(user, "POST", f"/v1/posts/{posts[post]}/views")
+    await node.pings.flush()
+    jobs = {job.name: job for job in jobs_of(node.database, node.writer, node.settings, node.clock)}
+    await run_now(node.database, jobs["views"], on_busy=lambda: None)
+
+    # The second version of each is replaced while it is held, and so is for few eyes.
+    for path, change in (f"/v1/posts/{posts[0]}", {"tags": ["C"]}), (f"/v1/comments/{comments[5]}", {}):
+        await act(None, "PATCH", path, {"body": "Edited"} | change)
+        await act(None, "PUT", f"{path}/status", {"status": "held"})
+        await act(None, "PATCH", path, {"body": f"Edited again {image}"})
+        await act(None, "PUT", f"{path}/status", {"status": "live", "labels": ["checked", "☃"]})
     for each in comments[0:30:10] + comments[3:30:10]:
         await act(None, "DELETE", f"/v1/comments/{each}")
     for status, post, comment in ("held", 4, 1), ("removed", 2, 11):
@@ -83,12 +99,8 @@ async def populate(site):
     await act(None, "PUT", "/v1/users/troll/suspension")
     await act("bob", "PUT", "/v1/blocks/eve")
     await act("ada", "PUT", "/v1/mutes/max")
-
-    async def counted():
-        return await site.nodes[0].database.read(counts.oldest_change) is None
-
-    await until(counted)
-    return posts, comments
+    await counted(site)
+    return posts, comments, image
 
 
 def comparable(value):
@@ -103,9 +115,8 @@ def comparable(value):
 
 
 async def pages(site, posts, comments):
-    listings = [user_path(user, "/posts") for user in PEOPLE] + [
-        f"/v1/communities/{c}/posts" for c in COMMUNITIES
-    ]
+    listings = [user_path(user, "/posts") for user in PEOPLE] + [f"/v1/tags/{tag}/posts" for tag in "abc"]
+    listings += [f"/v1/communities/{name}/posts" for name in COMMUNITIES]
     wanted = [(path, {"sort": sort}) for path in listings for sort in ("new", "hot", "top")]
     wanted += [("/v1/home", {"sort": sort, "limit": 4}) for sort in ("new", "hot")]
     wanted += [
@@ -115,6 +126,9 @@ async def pages(site, posts, comments):
     ]
     wanted += [("/v1/votes", {"ids": ",".join(posts + comments)})]
     paths = ["/v1/blocks", "/v1/mutes", "/v1/communities", "/v1/follows/user/ada", "/v1/follows/user/bob"]
+    paths += ["/v1/follows/tag", "/v1/follows/tag/a", "/v1/held/posts", "/v1/held/comments"]
+    paths += [f"/v1/posts/{posts[0]}/revisions", f"/v1/comments/{comments[5]}/revisions"]
+    paths += [f"/v1/posts/{posts[-1]}/views", "/v1/users/troll/suspension"]
     paths += [
         f"/v1/communities/{name}{rest}" for name in COMMUNITIES for rest in ("", "/comments", "/members")
     ]
@@ -142,36 +156,40 @@ async def pages(site, posts, comments):
     return seen
 
 
+def records(path):
+    lines = map(json.loads, path.read_text().split("\n")[:-1])
+    return [line | {"order": None, "foreign_id": line.get("foreign_id", line.get("id"))} for line in lines]
+
+
 @pytest.mark.parametrize("deployment", ["sqlite", "postgres"])
 async def test_the_other_database_shows_the_same_pages(
     site, commands, deployment, postgres, tmp_path, stack, aiohttp_server
 ):
-    items = await populate(site)
+    *items, image = await populate(site)
     archive = await commands.export()
 
     (folder := tmp_path / "other").mkdir()
     database = postgres.new_database() if deployment == "sqlite" else None
     other = Commands(folder, database)
     first = await other.load(archive)
-    assert len(first) == len(KINDS) and all(
-        added and not (known or skipped) for added, known, skipped in first.values()
-    )
+    filled = {kind for kind, (added, known, skipped) in first.items() if added and not (known or skipped)}
+    # Beside SQLite the images are files in a folder, which is moved apart.
+    media_dir = site.nodes[0].settings.data_dir / "media" if deployment == "sqlite" else None
+    assert filled == {kind.name for kind in KINDS} - ({"upload_part"} if media_dir else set())
     # Neither a second import nor one into the source itself finds anything to add.
     for store in other, commands:
         assert await store.load(archive) == {kind: (0, added, 0) for kind, (added, *_) in first.items()}
+    assert records(await other.export()) == records(archive)
 
-    settings = Settings(data_dir=folder / "data", secret=SECRET, database=database)
+    settings = Settings(data_dir=folder / "data", secret=SECRET, database=database, media_dir=media_dir)
     server = await aiohttp_server(make_app(await stack.enter_async_context(open_node(settings))))
     stack.push_async_callback(server.close)
+    moved = Site([f"http://127.0.0.1:{server.port}"], stack)
     expected = await pages(site, *items)
-    assert await pages(Site([f"http://127.0.0.1:{server.port}"], stack), *items) == expected
-    assert '"deleted": true' in json.dumps(list(expected.values()))
+    assert await pages(moved, *items) == expected
+    assert (await send(moved.url, "GET", image)).content == IMAGE
+
+    shown = json.dumps(list(expected.values()))
+    for sign in '"deleted": true', '"labels": ["checked"', '"number": 2', '"tags": ["C"]', '"viewers": 2':
+        assert sign in shown
     assert sum(isinstance(found[0], dict) for found in expected.values()) > 0.8 * len(expected)
-
-    def records(path):
-        lines = map(json.loads, path.read_text().split("\n")[:-1])
-        return [
-            line | {"order": None, "foreign_id": line.get("foreign_id", line.get("id"))} for line in lines
-        ]
-
-    assert records(await other.export()) == records(archive)
