@@ -4,12 +4,19 @@ import gzip
 import json
 import zlib
 
+import pytest
 from feedline.protocol import limits
 from feedline.server.api.app import ROUTES
 
 from ...support.requests import send
 
 BODY_ROUTES = [route for route in ROUTES if "body" in route.types]
+
+
+@pytest.fixture
+async def site(start_site):
+    """A probe would move the log."""
+    return await start_site(probe_seconds=3600)
 
 
 def target(route, value="ext:x"):
