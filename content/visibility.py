@@ -5,7 +5,8 @@ A private community is hidden from all but its members.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from sqlalchemy import (
     CompoundSelect,
     Connection,
     Engine,
+    Select,
     bindparam,
     exists,
     func,
@@ -28,7 +30,7 @@ from ..protocol.errors import Refusal
 from ..protocol.names import community_source, follower_source, key_of, user_source
 from ..protocol.position import Position
 from ..store import log
-from ..store.dialects import among
+from ..store.dialects import among, values_of
 from ..store.log import Event, Gate
 from ..store.tables import OPEN, communities, event_sources, relations
 
@@ -100,21 +102,36 @@ _HOLDING = select(_c.owner, _c.kind, _c.source, _c.since).where(
 )
 
 
+@cache
+def _hiding(dialect: str, kinds: tuple[str, ...]) -> Select[str]:
+    (name,) = values_of(dialect, "names", _c.owner).c
+    own = select(_c.kind).where(_c.owner == name, _c.kind.in_(kinds), _c.until == OPEN).limit(1)
+    return select(name).where(own.scalar_subquery().is_not(None))
+
+
 def load_toward(
-    connection: Connection, wanted: Iterable[tuple[str, Gate]], *, in_home: bool = False
+    connection: Connection, wanted: Collection[tuple[str, Gate]], *, in_home: bool = False
 ) -> dict[str, Viewer]:
     """Viewers that are good only for their own gates, and only now. Writes use these, since they cost the
     same however many blocks anyone has."""
-    found: dict[str, Viewer] = {}
+    kinds = ("block", "mute") if in_home else ("block",)
+    found = {viewer: SEES_PUBLIC for viewer, _ in wanted}
+    people = {
+        person for gate in {gate for _, gate in wanted} for person in (gate.author, gate.host) if person
+    }
+    # Most people hide nobody, and one probe for each of them is cheaper than two for each pair.
+    hiding: set[str] = set()
+    if people:
+        names = [(each,) for each in people.union(found)]
+        hiding.update(connection.scalars(_hiding(connection.dialect.name, kinds), {"names": names}))
+
     keys: set[tuple[str, str, int, str]] = set()
     for viewer, gate in wanted:
-        found[viewer] = SEES_PUBLIC
-        for person in gate.author, gate.host:
-            if person:
-                keys.add((viewer, "block", OPEN, user_source(person)))
+        for person in (gate.author, gate.host) if hiding else ():
+            if person and viewer in hiding:
+                keys.update((viewer, kind, OPEN, user_source(person)) for kind in kinds)
+            if person and person in hiding:
                 keys.add((person, "block", OPEN, user_source(viewer)))
-                if in_home:
-                    keys.add((viewer, "mute", OPEN, user_source(person)))
         if gate.private and gate.community:
             keys.add((viewer, "member", OPEN, community_source(gate.community)))
 
