@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import product
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, Select, bindparam, func, select, true
@@ -74,10 +73,14 @@ def _newest_of_all(
     return query.distinct().order_by(found.c.post.desc()).limit(bindparam("limit"))
 
 
-_DIALECTS: tuple[str, ...] = "sqlite", "postgresql"
+_DIALECTS = "sqlite", "postgresql"
 _home = home_sources()
 _OF_SOURCE = {skipping: _newest(bindparam("source"), skipping) for skipping in (False, True)}
-_OF_HOME = {key: _newest_of_all(_home, *key) for key in product(_DIALECTS, (False, True))}
+_OF_HOME: dict[tuple[str, bool], Select[int]] = {
+    (dialect, skipping): _newest_of_all(_home, dialect, skipping)
+    for dialect in _DIALECTS
+    for skipping in (False, True)
+}
 # With celebrities, so that a timeline also serves a page that began before one of them was promoted.
 _pushed = _home.where(_home.selected_columns.source.startswith(user_source("")))
 _PUSHED = {dialect: _newest_of_all(_pushed, dialect, False, "depth") for dialect in _DIALECTS}

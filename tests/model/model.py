@@ -68,7 +68,12 @@ CHANNELS = {
         _of_readers("thread", THREADS),
         lambda post: f"/v1/posts/{post}/comments",
     ),
-    "counts": Kind(lambda *_: False, _of_readers("counts", THREADS[:1])),
+    "counts": Kind(
+        lambda state, viewer, post, event: (
+            event.type == "post.deleted" and event.post == state.post_at(post)["id"]
+        ),
+        _of_readers("counts", THREADS[:1]),
+    ),
     "app": Kind(
         lambda state, viewer, name, event: event.to == f"app:{name}",
         [(viewer, app) for viewer, app in zip(USERS, APPS * 2, strict=False)],
