@@ -1,0 +1,8 @@
+import pytest
+
+pytest.register_assert_rewrite(
+    *(
+        f"{__name__}.{name}"
+        for name in ("actions", "bell", "devices", "discussion", "pages", "upheavals", "writing")
+    )
+)

@@ -1,13 +1,13 @@
-"""All that can happen in a run. A new action is one function: choose, claim, write, change the state."""
+"""What can happen at any step. A new action is one function: choose, claim, write, change the state."""
 
+import asyncio
 from datetime import UTC, datetime
 from functools import partial
 
-import pytest
-from feedline.clients import FeedlineError
-
-from .model import APPS, BACKEND, THREADS, USERS, views_of
-from .state import Event, about
+from ..support.requests import refusal
+from . import writing
+from .model import APPS, BACKEND, TAGS, THREADS, USERS, views_of
+from .state import Event, Skip
 
 WEIGHTS = {}
 
@@ -20,64 +20,36 @@ def action(weight):
     return register
 
 
-async def write_post(world, request, kind, body):
-    """`kind` is None for a post that is not live, of which nobody is told."""
-
-    def keep(state, post):
-        assert post["body"] == body
-        state.posts[post["id"]] = post
-
-    await world.write(request, kind and partial(about, kind), keep)
+def new_text(world, word):
+    """With tags in any case."""
+    tags = world.random.sample(TAGS, world.pick([0, 1, 1, 2]))
+    return {"body": world.unique(word), "tags": [world.pick([tag, tag.upper()]) for tag in tags]}
 
 
-async def change_post(world, request, post, status):
-    """Its comments come and go with it, and their channels are told to refresh."""
-    was, now = post["status"] == "live", status == "live"
-    channels = [f"comments:{post['community']}", *[f"thread:ext:{post['foreign_id']}"] * now]
-    told = [pair for pair in views_of(*USERS) if pair[1] in channels]
-    refresh = about("refresh", post)._replace(item=None, to=told)
-
-    def event(answer):
-        gone = {"id": post["id"], "foreign_id": post["foreign_id"]}
-        return (
-            about("post.created", answer)
-            if now
-            else about("post.deleted", post)._replace(data=gone, item=None)
-        )
-
-    def change(state, _):
-        state.posts[post["id"]] = post | {"status": status}
-        if status == "deleted":
-            del state.posts[post["id"]]
-            state.comments = {
-                id: each for id, each in state.comments.items() if each["post_id"] != post["id"]
-            }
-
-    then = refresh if told and world.state.comments_on(post["id"]) else None
-    await world.write(request, event if was != now else None, change, then=then)
+async def create_post(world, author, content, verdict=None):
+    send = partial(world.client(author).request, "POST", "/v1/posts", content)
+    await writing.write(world, author, send, content, verdict=verdict)
 
 
 @action(12)
-async def post(world, author=None):
-    client, body = world.client(author or world.pick(USERS)), world.unique("post")
-    await write_post(world, client.request("POST", "/v1/posts", {"body": body}), "post.created", body)
+async def post(world, author=None, verdict=None):
+    content = new_text(world, "post") | {"kind": world.pick(["text", "question"])}
+    await create_post(world, author or world.pick(USERS), content, verdict)
 
 
 @action(4)
 async def post_backdated(world):
     """The same foreign id a second time is an edit."""
     number = world.pick(range(12))
-    author, foreign_id, body = USERS[number % len(USERS)], f"item-{number}", world.unique("import")
-    known = [post["id"] for post in world.state.posts.values() if post["foreign_id"] == foreign_id]
-    world.claim(foreign_id, *known)
+    author, foreign_id = USERS[number % len(USERS)], f"item-{number}"
+    known = next((post for post in world.state.posts.values() if post["foreign_id"] == foreign_id), None)
+    world.claim(foreign_id, *[known["id"]] if known else [])
 
+    content = new_text(world, "import") | {"foreign_id": foreign_id}
     created_at = datetime.fromtimestamp(world.random.uniform(1e9, 1.5e9), UTC).isoformat()
-    content = {"body": body, "foreign_id": foreign_id, "created_at": created_at}
-    request = world.site.backend(author, url=world.pick(world.site.urls)).request(
-        "POST", "/v1/posts", content
-    )
-    kind = "post.updated" if known else "post.created"
-    await write_post(world, request, kind if all(map(world.state.is_live, known)) else None, body)
+    request = "POST", "/v1/posts", content | {"created_at": created_at}
+    send = partial(world.client(author, by_backend=True).request, *request)
+    await writing.write(world, author, send, content, known)
 
 
 def some_post(world, among=None):
@@ -88,36 +60,90 @@ def some_post(world, among=None):
     world.claim(post["id"])
     world.rely_on(author)
     actor = world.pick([author, BACKEND]) if world.state.shows(author, post["id"]) else BACKEND
-    return post, world.client(actor), f"/v1/posts/{post['id']}"
+    return post, actor
 
 
-@action(4)
+async def edit_item(world, item, actor, content):
+    send = partial(world.client(actor).request, "PATCH", writing.path_of(item), content)
+    await writing.write(world, actor, send, content, item)
+
+
+async def roll_back_item(world, item, actor):
+    number, old = world.pick(list(enumerate(world.state.revisions.get(item["id"], ()), 1)))
+    if old["body"] == item["body"]:
+        raise Skip
+    send = partial(
+        world.client(actor).request, "POST", f"{writing.path_of(item)}/rollback", {"revision": number}
+    )
+    await writing.write(world, actor, send, {key: old[key] for key in ("body", "tags") if key in old}, item)
+
+
+@action(8)
 async def edit(world):
-    (post, client, path), body = some_post(world), world.unique("edit")
-    kind = "post.updated" if post["status"] == "live" else None
-    await write_post(world, client.request("PATCH", path, {"body": body}), kind, body)
+    await edit_item(world, *some_post(world), new_text(world, "edit"))
+
+
+@action(3)
+async def roll_back(world):
+    edited = [post for id, post in world.state.posts.items() if id in world.state.revisions]
+    await roll_back_item(world, *some_post(world, edited))
 
 
 @action(4)
 async def delete(world):
-    post, client, path = some_post(world)
+    post, actor = some_post(world)
     if f"ext:{post['foreign_id']}" not in THREADS:
-        await change_post(world, client.request("DELETE", path), post, "deleted")
+        request = world.client(actor).request("DELETE", writing.path_of(post))
+        await writing.change(world, request, post, status="deleted")
 
 
 @action(2)
 async def rename(world):
     user, name = world.pick(USERS), world.unique("name")
     event = Event("user.updated", {"id": user, "name": name, "avatar": None}, user)
-    request = world.client(user).update_user(user, name=name)
-    await world.write(request, lambda _: event, lambda state, _: state.names.update({user: name}))
+    await world.client(user).request("PUT", f"/v1/users/{user}", {"name": name})
+    event = event._replace(life=world.state.lives.get(user, 0))
+    await world.record(event, lambda state: state.names.update({user: name}))
 
 
 @action(2)
 async def publish(world, channel=None):
     channel, data = channel or world.pick(APPS), {"text": world.unique("héllo")}
-    request = world.client(BACKEND).request("POST", f"/v1/channels/{channel}/events", data)
-    await world.write(request, lambda _: Event("message", data, to=channel))
+    answer = await world.client(BACKEND).request("POST", f"/v1/channels/{channel}/events", data)
+    await world.record(Event("message", data, to=channel), at=answer["position"])
+
+
+@action(1)
+async def mark_read(world):
+    await world.client(world.pick(USERS)).request("PUT", "/v1/notifications/read", {})
+
+
+@action(1)
+async def flush_redis(world):
+    if redis := world.nodes.redis:
+        await asyncio.to_thread(redis.ask, "FLUSHALL")
+
+
+def flip(pairs, pair):
+    return lambda state: getattr(state, pairs).symmetric_difference_update({pair})
+
+
+async def follow_or_stop(world, kind, pairs, pair, refused=None):
+    """`pairs` names the field of the state, and `refused` is what a new follow gets."""
+    (user, name), notify = pair, world.pick(["all", "all", "personalized", None])
+    client, path = world.client(user), f"/v1/follows/{kind}/{name}"
+    if pair in getattr(world.state, pairs):
+        return await world.relate(client.request("DELETE", path), flip(pairs, pair), [user])
+
+    def change(state):
+        getattr(state, pairs).add(pair)
+        state.bells[user, f"{kind}:{name}"] = notify
+
+    request = client.request("PUT", path, {"notify": notify or "none"})
+    if refused:
+        assert await refusal(request) == refused
+    else:
+        await world.relate(request, change, [user])
 
 
 def _pair(world, among=None, outside=frozenset()):
@@ -130,21 +156,19 @@ def _pair(world, among=None, outside=frozenset()):
 
 @action(8)
 async def follow(world):
-    owner, target = pair = _pair(world, outside=world.state.follows)
-    request = world.client(owner).follow(target)
-    if world.state.blocked(owner, target):
-        with pytest.raises(FeedlineError, match="block"):
-            await request
-    else:
-        await world.relate(request, lambda state: state.follows.add(pair), [owner])
+    pair = _pair(world, outside=world.state.follows)
+    await follow_or_stop(world, "user", "follows", pair, world.state.blocked(*pair) and (403, "blocked"))
 
 
 @action(5)
 async def unfollow(world):
-    owner, target = pair = _pair(world, world.state.follows)
-    await world.relate(
-        world.client(owner).unfollow(target), lambda state: state.follows.remove(pair), [owner]
-    )
+    await follow_or_stop(world, "user", "follows", _pair(world, world.state.follows))
+
+
+@action(5)
+async def follow_tag_or_stop(world):
+    world.claim(user := world.pick(USERS))
+    await follow_or_stop(world, "tag", "followed_tags", (user, world.pick(TAGS)))
 
 
 async def _change_block(world, owner, target, method, change):
@@ -173,13 +197,16 @@ async def unblock(world):
 @action(2)
 async def mute(world):
     owner, target = pair = _pair(world, world.pick([None, world.state.follows]), world.state.mutes)
-    await world.relate(world.client(owner).mute(target), lambda state: state.mutes.add(pair), [owner])
+    await world.relate(
+        world.client(owner).request("PUT", f"/v1/mutes/{target}"), flip("mutes", pair), [owner]
+    )
 
 
 @action(2)
 async def unmute(world):
     owner, target = pair = _pair(world, world.state.mutes)
-    await world.relate(world.client(owner).unmute(target), lambda state: state.mutes.remove(pair), [owner])
+    request = world.client(owner).request("DELETE", f"/v1/mutes/{target}")
+    await world.relate(request, flip("mutes", pair), [owner])
 
 
 def _some_device(world):
@@ -213,6 +240,6 @@ async def rewind(world):
 
 # Between them they put one event on every channel, which proves that nothing else came before it.
 SENTINELS = [
-    *(partial(post, author=user) for user in USERS),
+    *(partial(post, author=user, verdict=writing.ALLOW) for user in USERS),
     *(partial(publish, channel=channel) for channel in APPS),
 ]

@@ -6,11 +6,8 @@ from feedline.clients import FeedlineError
 
 from ..support.site import until
 from .model import BACKEND, seq_of
+from .nodes import claims_of
 from .state import tally_of
-
-
-def claims_of(user):
-    return {"scope": "backend"} if user == BACKEND else {"channels": ["app:*"]}
 
 
 class Watch:
@@ -134,25 +131,42 @@ class Watch:
         assert held() == true, f"{self} holds wrong counts"
 
 
+class Ear(Watch):
+    """A subscription to `notifications`. What it should hear is known only at rest, so bell.py checks it."""
+
+    def begin(self, position):
+        super().begin(position)
+        self.since, self.heard = position, self._held
+
+    def is_settled(self):
+        return True
+
+    def check(self):
+        pass
+
+
 class Device:
     """A viewer's watches. They share one socket, or have an event stream each."""
 
     def __init__(self, site, history, viewer, channels):
         self.site, self.history, self.viewer = site, history, viewer
         self.watches = [Watch(history, viewer, channel) for channel in channels]
-        self._streams = []
+        if viewer != BACKEND:
+            self.ear = Ear(history, viewer, "notifications")
+            self.watches.append(self.ear)
+        self.streams, self.url = [], None
 
     async def drop(self, share=1):
         for watch in self.watches:
             watch.read(share)
             watch.stream = None
-        while self._streams:
-            await self._streams.pop().drop()
+        while self.streams:
+            await self.streams.pop().drop()
 
     async def connect(self, transport, url):
-        claims = claims_of(self.viewer)
+        self.url, claims = url, claims_of(self.viewer)
         if transport != "sse":
-            self._streams.append(await self.site.socket(self.viewer, url=url, codec=transport, **claims))
+            self.streams.append(await self.site.socket(self.viewer, url=url, codec=transport, **claims))
 
         for watch in self.watches:
             asked_at = self.history.now
@@ -164,10 +178,10 @@ class Device:
                 except FeedlineError as error:
                     watch.refused(error.code, asked_at)
                     continue
-                self._streams.append(stream)
+                self.streams.append(stream)
                 reply = stream.messages[0]
             else:
-                stream = self._streams[0]
+                stream = self.streams[0]
                 reply = await stream.command("subscribe", channel=watch.channel, since=watch.position)
 
             if reply["ok"]:

@@ -1,39 +1,34 @@
-"""Actions on communities, comments and votes, and moderation."""
+"""Actions on communities, comments, answers, votes and views, and moderation."""
+
+from functools import partial
 
 from ..support import discussion
 from ..support.requests import refusal
-from .actions import action, change_post, some_post, write_post
+from . import writing
+from .actions import action, create_post, edit_item, flip, follow_or_stop, new_text, roll_back_item, some_post
 from .model import BACKEND, COMMUNITIES, THREADS, USERS, views_of
-from .state import about
 
 FORBIDDEN, MISSING = (403, "forbidden"), (404, "not_found")
 
 
-def _flip(pairs, pair):
-    return lambda state: getattr(state, pairs).symmetric_difference_update({pair})
-
-
 @action(8)
 async def post_in_community(world):
-    author, name, body = world.pick(USERS), world.pick(COMMUNITIES), world.unique("post")
+    author, name = world.pick(USERS), world.pick(COMMUNITIES)
     world.rely_on(author, name)
-    request = world.client(author).request("POST", "/v1/posts", {"body": body, "community": name})
+    content = new_text(world, "post") | {"community": name}
     if world.state.shuts_out(author, name):
-        assert await refusal(request) == FORBIDDEN
+        assert await refusal(world.client(author).request("POST", "/v1/posts", content)) == FORBIDDEN
     else:
-        await write_post(world, request, "post.created", body)
+        await create_post(world, author, content)
 
 
 @action(4)
 async def follow_community_or_stop(world):
-    user, name = pair = world.pick(USERS), world.pick(COMMUNITIES)
-    world.claim(user)
-    following = pair in world.state.followed_communities
-    request = world.client(user).request("DELETE" if following else "PUT", f"/v1/follows/community/{name}")
-    if not following and world.state.shuts_out(user, name):
-        assert await refusal(request) == FORBIDDEN
-    else:
-        await world.relate(request, _flip("followed_communities", pair), [user])
+    pair = world.pick(USERS), world.pick(COMMUNITIES)
+    world.claim(pair[0])
+    await follow_or_stop(
+        world, "community", "followed_communities", pair, world.state.shuts_out(*pair) and FORBIDDEN
+    )
 
 
 @action(4)
@@ -42,7 +37,7 @@ async def admit_or_expel(world):
     world.claim(user)
     method = "DELETE" if pair in world.state.members else "PUT"
     request = world.client(BACKEND).request(method, f"/v1/communities/{name}/members/{user}")
-    await world.relate(request, _flip("members", pair), [user], views_of(user))
+    await world.relate(request, flip("members", pair), [user], views_of(user))
 
 
 @action(3)
@@ -51,18 +46,41 @@ async def change_privacy(world):
     world.claim(name, *USERS)
     change = {"private": name not in world.state.private}
     request = world.client(BACKEND).request("PUT", f"/v1/communities/{name}", change)
-    await world.relate(request, _flip("private", name), USERS, views_of(*USERS))
+    await world.relate(request, flip("private", name), USERS, views_of(*USERS))
+
+
+async def _moderate(world, item, status):
+    request = world.client(BACKEND).request("PUT", f"{writing.path_of(item)}/status", {"status": status})
+    await writing.change(world, request, item, status=status)
 
 
 @action(4)
 async def moderate_post(world):
     hidden = [post for post in world.state.posts.values() if post["status"] != "live"]
     watched = [world.state.post_at(thread) for thread in THREADS]
-    post, _, path = some_post(world, world.pick([hidden, hidden, watched, None]))
-    status = world.pick(["held", "removed", *["live"] * 4 * (post in hidden)])
-    await change_post(
-        world, world.client(BACKEND).request("PUT", f"{path}/status", {"status": status}), post, status
+    post, _ = some_post(world, world.pick([hidden, hidden, watched, None]))
+    await _moderate(world, post, world.pick(["held", "removed", *["live"] * 4 * (post in hidden)]))
+
+
+@action(3)
+async def restore_thread(world):
+    """Much else needs them to be live."""
+    post, _ = some_post(
+        world, [post for post in map(world.state.post_at, THREADS) if post["status"] != "live"]
     )
+    await _moderate(world, post, "live")
+
+
+@action(5)
+async def accept(world):
+    """Or takes it back, or accepts the same again."""
+    state = world.state
+    answers = [each for id, each in state.comments.items() if state.is_live(id) and not each["parent_id"]]
+    answer = world.pick([each for each in answers if state.posts[each["post_id"]]["kind"] == "question"])
+    post, actor = some_post(world, [state.posts[answer["post_id"]]])
+    chosen = answer["id"] if state.shows(actor, answer["id"]) and world.pick(range(5)) else None
+    request = world.client(actor).request("PUT", f"{writing.path_of(post)}/accepted", {"comment_id": chosen})
+    await writing.change(world, request, post, accepted_id=chosen)
 
 
 def _some_item(world, user):
@@ -75,25 +93,16 @@ def _some_item(world, user):
     return post, item, state.shows(user, item)
 
 
-def _keep(state, comment):
-    state.comments[comment["id"]] = comment
-
-
 @action(16)
 async def comment(world):
     author = world.pick(USERS)
     post, item, allowed = _some_item(world, author)
     content = {"body": world.unique("comment"), "parent_id": None if item == post["id"] else item}
-    request = world.client(author).request("POST", f"/v1/posts/{post['id']}/comments", content)
-    if not allowed:
-        assert await refusal(request) == MISSING
-        return
-
-    def event(answer):
-        assert content.items() <= answer.items()
-        return about("comment.created", post, answer)
-
-    await world.write(request, event, _keep)
+    send = partial(world.client(author).request, "POST", f"/v1/posts/{post['id']}/comments", content)
+    if allowed:
+        await writing.write(world, author, send, content)
+    else:
+        assert await refusal(send()) == MISSING
 
 
 @action(14)
@@ -103,59 +112,70 @@ async def vote(world):
     world.claim((item, voter))
     request = discussion.vote(world.client(voter), item, value)
     if allowed:
-        await world.write(request, None, lambda state, _: state.votes.update({(item, voter): value}))
+        await request
+        await world.record(None, lambda state: state.votes.update({(item, voter): value}))
     else:
         assert await refusal(request) == MISSING
+
+
+@action(5)
+async def view(world):
+    """Each viewer counts once, on whichever node."""
+    post = _some_item(world, viewer := world.pick(USERS))[0]["id"]
+    request = world.client(viewer).request("POST", f"/v1/posts/{post}/views")
+    if not world.state.fetches(viewer, post):
+        assert await refusal(request) == MISSING
+        return
+    assert (await request)["qualifies"] == world.state.is_live(post)
+    if world.state.is_live(post):
+        await world.record(None, lambda state: state.views.add((post, viewer)))
 
 
 @action(1)
 async def discard_votes(world):
     world.claim(voter := world.pick(USERS))
 
-    def change(state, _):
+    def change(state):
         state.votes = {key: value for key, value in state.votes.items() if key[1] != voter}
 
-    await world.write(world.client(BACKEND).request("DELETE", f"/v1/users/{voter}/votes"), None, change)
+    await world.client(BACKEND).request("DELETE", f"/v1/users/{voter}/votes")
+    await world.record(None, change)
 
 
-def _some_comment(world, *statuses):
+def _some_comment(world, *statuses, among=None):
     """Its author acts on it if they can see it, or else the backend."""
-    comment = world.pick([each for each in world.state.comments.values() if each["status"] in statuses])
+    comments = [each for id, each in world.state.comments.items() if among is None or id in among]
+    comment = world.pick([each for each in comments if each["status"] in statuses])
     author = comment["author"]["id"]
     world.rely_on(comment["post_id"], author)
     world.claim(comment["id"])
-    client = world.client(author if world.state.shows(author, comment["id"]) else BACKEND)
-    return comment, client, f"/v1/comments/{comment['id']}"
+    return comment, author if world.state.shows(author, comment["id"]) else BACKEND
 
 
-async def _change_comment(world, request, comment, **changes):
-    post, changed = world.state.posts[comment["post_id"]], comment | changes
-    was, now = (post["status"] == each["status"] == "live" for each in (comment, changed))
-
-    def event(answer):
-        if now:
-            return about("comment.updated" if was else "comment.created", post, answer)
-        gone = {name: comment[name] for name in ("id", "foreign_id", "post_id", "parent_id")}
-        return about("comment.deleted", post, comment)._replace(data=gone, item=None)
-
-    await world.write(request, event if was or now else None, lambda state, _: _keep(state, changed))
-
-
-@action(3)
+@action(4)
 async def edit_comment(world):
-    (comment, client, path), body = _some_comment(world, "live", "held"), world.unique("edit")
-    await _change_comment(world, client.request("PATCH", path, {"body": body}), comment, body=body)
+    await edit_item(world, *_some_comment(world, "live", "held"), {"body": world.unique("edit")})
+
+
+@action(2)
+async def roll_back_comment(world):
+    await roll_back_item(world, *_some_comment(world, "live", "held", among=world.state.revisions))
+
+
+async def deleted_comment(world, request, comment):
+    """It stops being accepted."""
+    await writing.change(world, request, comment, status="deleted")
+    if (post := world.state.posts[comment["post_id"]])["accepted_id"] == comment["id"]:
+        await writing.change(world, writing.answered(), post, accepted_id=None)
 
 
 @action(3)
 async def delete_comment(world):
-    comment, client, path = _some_comment(world, "live", "held", "removed")
-    await _change_comment(world, client.request("DELETE", path), comment, status="deleted")
+    comment, actor = _some_comment(world, "live", "held", "removed")
+    await deleted_comment(world, world.client(actor).request("DELETE", writing.path_of(comment)), comment)
 
 
 @action(5)
 async def moderate_comment(world):
-    comment, _, path = _some_comment(world, *world.pick([["live"], ["held", "removed"]]))
-    status = world.pick({"live", "held", "removed"} - {comment["status"]})
-    request = world.client(BACKEND).request("PUT", f"{path}/status", {"status": status})
-    await _change_comment(world, request, comment, status=status)
+    comment, _ = _some_comment(world, *world.pick([["live"], ["held", "removed"]]))
+    await _moderate(world, comment, world.pick({"live", "held", "removed"} - {comment["status"]}))

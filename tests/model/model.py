@@ -4,6 +4,7 @@ A new channel is one entry in `CHANNELS`; new state is one field of `State`, in 
 """
 
 import copy
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,7 +15,10 @@ from .state import BACKEND, Event, State
 USERS = ["ann", "bob", "cy", "dee", "eve"]
 APPS = ["app:news", "app:orders"]
 COMMUNITIES = ["club", "town"]
-# Posts that are there from the start and are never deleted: the first in a community, the second in none.
+TAGS = ["red", "green", "blue"]
+# Each text has one of these words, to be searched for.
+TOPICS = ["apple", "pear", "plum"]
+# Questions that are there from the start and are never deleted: one in a community, and one in none.
 THREADS = ["ext:thread-0", "ext:thread-1"]
 
 
@@ -32,14 +36,14 @@ class Kind(NamedTuple):
     page: Callable | None = None
 
 
+def sources_of(event):
+    """Of a post's event, or a profile's."""
+    return {f"user:{event.author}", f"community:{event.community}", *(f"tag:{tag}" for tag in event.tags)}
+
+
 def _in_home(state, viewer, _, event):
-    if event.type.startswith("comment."):
-        return False
-    followed = (viewer, event.author) in state.follows or (
-        viewer,
-        event.community,
-    ) in state.followed_communities
-    return followed or event.author == viewer
+    sources = {f"user:{viewer}", *state.followed_by(viewer)}
+    return not event.type.startswith("comment.") and not sources.isdisjoint(sources_of(event))
 
 
 def _of_readers(kind, keys):
@@ -57,6 +61,11 @@ CHANNELS = {
         lambda state, viewer, name, event: event.community == name and event.type.startswith("post."),
         _of_readers("community", COMMUNITIES),
         lambda name: f"/v1/communities/{name}/posts",
+    ),
+    "tag": Kind(
+        lambda state, viewer, tag, event: tag.lower() in event.tags,
+        _of_readers("tag", [TAGS[0], TAGS[1].upper()]),
+        lambda tag: f"/v1/tags/{tag}/posts",
     ),
     "comments": Kind(
         lambda state, viewer, name, event: event.community == name and event.type.startswith("comment."),
@@ -97,6 +106,17 @@ def carries(state, viewer, channel, event):
     return on_channel and not state.hides(viewer, channel, event)
 
 
+def as_heard(state, viewer, channel, event):
+    """None if it is not carried. An edit is `created` where a post enters, and `deleted` where it leaves."""
+    has = carries(state, viewer, channel, event)
+    had = has if event.had is None else carries(state, viewer, channel, event._replace(tags=event.had))
+    if had and not has:
+        return event._replace(
+            type="post.deleted", data={key: event.data[key] for key in ("id", "foreign_id")}
+        )
+    return (event if had else event._replace(type="post.created")) if has else None
+
+
 def listing(state, viewer, channel):
     """A flat list's rows from top to bottom."""
     events = map(state.creation, [*state.posts, *state.comments])
@@ -125,6 +145,8 @@ class History(list):
 
     def __init__(self, position, state):
         super().__init__([Entry(position, Event("start"), state)])
+        # The moments just before each round, and those at which all background work was done.
+        self.rounds, self.rests = [], []
 
     @property
     def now(self):
@@ -133,6 +155,13 @@ class History(list):
     @property
     def state(self):
         return self[-1].state
+
+    def round_of(self, moment):
+        return self.rounds[max(0, bisect_left(self.rounds, moment) - 1)]
+
+    def rest_after(self, moment):
+        """As the end of a slice."""
+        return self.rests[bisect_left(self.rests, moment)] + 1
 
     def add(self, position, event, change):
         state = State(**{name: copy.copy(value) for name, value in vars(self.state).items()})
@@ -143,9 +172,9 @@ class History(list):
         """The entries that the channel carried past that position, with their moments."""
         start = seq_of(after)
         return [
-            (moment, entry)
+            (moment, entry._replace(event=event))
             for moment, entry in enumerate(self)
-            if entry.seq > start and carries(entry.state, viewer, channel, entry.event)
+            if entry.seq > start and (event := as_heard(entry.state, viewer, channel, entry.event))
         ]
 
     def withheld(self, viewer, channel, event, since):

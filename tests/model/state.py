@@ -6,6 +6,10 @@ from typing import NamedTuple
 BACKEND = "backend"
 
 
+class Skip(Exception):
+    """The action has nothing to act on, or another action of this round has claimed it."""
+
+
 class Event(NamedTuple):
     type: str
     data: object = None
@@ -19,12 +23,23 @@ class Event(NamedTuple):
     post: str | None = None
     host: str | None = None
     community: str | None = None
+    # The tags that a post's event goes to. For an edit: those that it had, and any newly accepted answer.
+    tags: frozenset = frozenset()
+    had: frozenset | None = None
+    accepts: str | None = None
+    # For a change of profile: how often its user had been erased. It is not replayed after the next time.
+    life: int = 0
+
+
+def tags_of(item):
+    return frozenset(map(str.lower, item.get("tags", ())))
 
 
 def about(kind, post, comment=None):
     """The event of a post, or of a comment on it, that carries its text."""
     item, host = comment or post, post["author"]["id"]
-    return Event(kind, item, item["author"]["id"], item["id"], (), post["id"], host, post["community"])
+    place = post["id"], host, post["community"], tags_of(item)
+    return Event(kind, item, item["author"]["id"], item["id"], (), *place)
 
 
 @dataclass
@@ -36,6 +51,10 @@ class State:
     # Pairs of (user, community).
     followed_communities: set = field(default_factory=set)
     members: set = field(default_factory=set)
+    # Pairs of (user, tag).
+    followed_tags: set = field(default_factory=set)
+    # By (user, source): the `notify` of the latest follow, or None.
+    bells: dict = field(default_factory=dict)
     private: set = field(default_factory=set)
     names: dict = field(default_factory=dict)
     posts: dict = field(default_factory=dict)
@@ -43,13 +62,44 @@ class State:
     comments: dict = field(default_factory=dict)
     # By (item, voter).
     votes: dict = field(default_factory=dict)
+    # Pairs of (post, viewer).
+    views: set = field(default_factory=set)
+    # By item: the forms that edits replaced, oldest first; and the tags that it entered or left while live.
+    revisions: dict = field(default_factory=dict)
+    retagged: dict = field(default_factory=dict)
+    # The held items that are the publish gate's to judge.
+    waiting: set = field(default_factory=set)
+    # How often each user has been erased.
+    lives: dict = field(default_factory=dict)
+
+    def item(self, item):
+        return self.posts.get(item) or self.comments.get(item)
+
+    def put(self, item):
+        """A deleted post takes its comments and views with it."""
+        id = item["id"]
+        (self.comments if "post_id" in item else self.posts)[id] = item
+        if item["status"] == "deleted" and self.posts.pop(id, None):
+            self.comments = {key: each for key, each in self.comments.items() if each["post_id"] != id}
+            self.views = {pair for pair in self.views if pair[0] != id}
+
+    def author_of(self, item):
+        """None once it is deleted."""
+        stored = self.item(item)
+        return stored["author"]["id"] if stored and stored["status"] != "deleted" else None
+
+    def followed_by(self, user):
+        kinds = {"user": self.follows, "community": self.followed_communities, "tag": self.followed_tags}
+        return {f"{kind}:{name}" for kind, pairs in kinds.items() for owner, name in pairs if owner == user}
 
     def blocked(self, one, other):
         return (one, other) in self.blocks or (other, one) in self.blocks
 
     def hides(self, viewer, channel, event):
-        muted = channel == "home" and (viewer, event.author) in self.mutes
-        return muted or self.blocked(viewer, event.author) or self.blocked(viewer, event.host)
+        return any(
+            self.blocked(viewer, person) or (channel == "home" and (viewer, person) in self.mutes)
+            for person in (event.author, event.host)
+        )
 
     def shuts_out(self, viewer, community):
         return community in self.private and viewer != BACKEND and (viewer, community) not in self.members
@@ -61,6 +111,7 @@ class State:
 
     def withholds(self, viewer, channel, event):
         gone = event.item is not None and not self.is_live(event.item)
+        gone |= event.type == "user.updated" and event.life != self.lives.get(event.author, 0)
         return gone or self.hides(viewer, channel, event) or self.shuts_out(viewer, event.community)
 
     def creation(self, item):
@@ -70,6 +121,44 @@ class State:
 
     def shows(self, viewer, item):
         return not self.withholds(viewer, None, self.creation(item))
+
+    def fetches(self, viewer, post):
+        """By its id, its author can fetch one that is held too."""
+        own = self.posts[post]["status"] == "held" and self.author_of(post) == viewer
+        return not self.withholds(viewer, None, self.creation(post)._replace(item=None if own else post))
+
+    def rings(self, user, item):
+        """Whether a notification of it is shown. A mute counts as it does in `home`."""
+        return self.is_live(item) and not self.withholds(user, "home", self.creation(item))
+
+    def has_engaged(self, user, author):
+        voted = [item for (item, voter), value in self.votes.items() if voter == user and value]
+        own = [each for id, each in self.comments.items() if self.author_of(id) == user]
+        return author in map(
+            self.author_of, [*voted, *(each["parent_id"] or each["post_id"] for each in own)]
+        )
+
+    def reputation(self, user):
+        votes = [
+            value for (item, voter), value in self.votes.items() if self.author_of(item) == user != voter
+        ]
+        accepted = [
+            id
+            for id, post in self.posts.items()
+            if self.author_of(post["accepted_id"]) == user != self.author_of(id)
+        ]
+        return 10 * votes.count(1) - 2 * votes.count(-1) + 15 * len(accepted)
+
+    def found_by(self, viewer, word):
+        """The posts with that word in their text, their tags or an answer."""
+        found = set()
+        for id, item in (self.posts | self.comments).items():
+            if word in {*item["body"].split(), *tags_of(item)} and self.shows(viewer, id):
+                if id in self.posts:
+                    found.add(id)
+                elif not item["parent_id"] and self.posts[item["post_id"]]["kind"] == "question":
+                    found.add(item["post_id"])
+        return found
 
     def post_at(self, reference):
         return next(post for post in self.posts.values() if f"ext:{post['foreign_id']}" == reference)
@@ -90,14 +179,15 @@ class State:
         return None
 
     def tally(self, item):
-        """Ups, downs and comments: all of a post's live ones, or a comment's live replies."""
+        """Ups, downs, views and comments: all of a post's live ones, or a comment's live replies."""
         values = [value for (on, _), value in self.votes.items() if on == item]
         under = [c for c in self.comments.values() if item in (c["post_id"], c["parent_id"])]
-        return values.count(1), values.count(-1), sum(comment["status"] == "live" for comment in under)
+        views = sum(post == item for post, _ in self.views)
+        return values.count(1), values.count(-1), views, sum(comment["status"] == "live" for comment in under)
 
     def row(self, item):
-        stored = self.posts.get(item) or self.comments[item]
-        return item, stored["body"], self.names.get(stored["author"]["id"]), self.tally(item)
+        stored = self.item(item)
+        return item, content_of(stored), self.names.get(stored["author"]["id"]), self.tally(item)
 
     def tree(self, viewer, post, parent=None):
         """Newest first, as (row, replies). A blank's row is its id."""
@@ -111,11 +201,15 @@ class State:
 
 def tally_of(counts):
     assert counts["score"] == counts["ups"] - counts["downs"]
-    return counts["ups"], counts["downs"], counts["comments"]
+    return counts["ups"], counts["downs"], counts["views"], counts["comments"]
+
+
+def content_of(item):
+    return item["body"], item["labels"], item.get("tags"), item.get("accepted_id")
 
 
 def row_of(item):
-    return item["id"], item["body"], item["author"]["name"], tally_of(item["counts"])
+    return item["id"], content_of(item), item["author"]["name"], tally_of(item["counts"])
 
 
 def tree_of(trees):

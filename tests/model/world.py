@@ -4,50 +4,64 @@ import asyncio
 import contextlib
 import itertools
 import random
+from functools import partial
 
 from feedline.protocol.position import Position
 
-from ..support.discussion import community, counted, flat, thread
-from ..support.requests import refusal
-from .devices import Device, claims_of
-from .model import BACKEND, CHANNELS, COMMUNITIES, THREADS, USERS, History, listing, seq_of
-from .state import Event, State, row_of, tree_of
+from ..support.discussion import community
+from . import pages
+from .actions import WEIGHTS
+from .devices import Device
+from .model import BACKEND, CHANNELS, COMMUNITIES, THREADS, TOPICS, USERS, History, seq_of
+from .nodes import Caller, Witness, claims_of
+from .state import Event, Skip, State
 
 
-class Skip(Exception):
-    """The action has nothing to act on, or another action of this round has claimed it."""
+def _essence(data):
+    """Without what other writes of the round may have changed."""
+    if "counts" in (data or ()):
+        return data | {"counts": None, "author": data["author"]["id"]}
+    return data
 
 
 class World:
     @classmethod
-    async def open(cls, site, seed):
-        state = State()
+    async def open(cls, nodes, gate, seed):
+        site, state = nodes.site, State()
         for name in COMMUNITIES:
             await community(site, name)
         for reference, author, name in zip(THREADS, USERS, [COMMUNITIES[0], None], strict=False):
-            content = {"body": "thread 0", "foreign_id": reference.removeprefix("ext:"), "community": name}
-            post = await site.backend(author).request("POST", "/v1/posts", content)
-            state.posts[post["id"]] = post
+            content = {"body": f"{author} 0", "kind": "question", "community": name}
+            content["foreign_id"] = reference.removeprefix("ext:")
+            if gate:
+                gate.verdicts[content["body"]] = {"verdict": "later"}
+            await site.backend(author).request("POST", "/v1/posts", content)
+            state.put(
+                await site.backend().request("PUT", f"/v1/posts/{reference}/status", {"status": "live"})
+            )
 
-        witnesses = {user: await site.socket(user, **claims_of(user)) for user in [*USERS, BACKEND]}
-        for user, socket in witnesses.items():
-            start = await socket.subscribe("all" if user == BACKEND else "home")
-        world = cls(site, seed, witnesses, History(start, state))
+        witnesses = {user: Witness(site, user) for user in [*USERS, BACKEND]}
+        for witness in witnesses.values():
+            start = await witness.connect()
+        world = cls(nodes, gate, seed, witnesses, History(start, state))
         await asyncio.gather(*map(world.reconnect, world.devices))
         return world
 
-    def __init__(self, site, seed, witnesses, history):
-        self.site, self.history, self.random = site, history, random.Random(seed)
-        self._witnesses = witnesses
-        self._clients = {
-            user: [site.client(user, url=url, **claims_of(user)) for url in site.urls] for user in witnesses
-        }
+    def __init__(self, nodes, gate, seed, witnesses, history):
+        self.nodes, self.site, self.gate = nodes, nodes.site, gate
+        self.history, self.random = history, random.Random(seed)
+        self._witnesses, self._callers = witnesses, {}
+        for user in witnesses:
+            self.sign_in(user)
+        # For use after an action's first wait, when it may no longer make random choices.
+        self.backend = self._callers[BACKEND, False][0]
+        self.first_write = asyncio.Event()
         self._serial = itertools.count()
         self._claimed, self._relied_on, self._written = set(), set(), []
 
         watched = [pair for kind in CHANNELS.values() for pair in kind.watched]
         self.devices = [
-            Device(site, history, user, [channel for viewer, channel in watched if viewer == user])
+            Device(self.site, history, user, [channel for viewer, channel in watched if viewer == user])
             for user in witnesses
         ]
 
@@ -57,7 +71,13 @@ class World:
         return self.history.state
 
     def unique(self, word):
-        return f"{word} {next(self._serial)}"
+        return f"{word} {next(self._serial)} {self.pick(TOPICS)}"
+
+    def some_actions(self, count):
+        return self.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=count)
+
+    def device_of(self, user):
+        return next(device for device in self.devices if device.viewer == user)
 
     def pick(self, options):
         if not options:
@@ -76,8 +96,17 @@ class World:
             raise Skip
         self._relied_on.update(things)
 
-    def client(self, user):
-        return self.pick(self._clients[user])
+    def sign_in(self, user):
+        own = [self.site.client(user, url=url, **claims_of(user)) for url in self.site.urls]
+        acting = [self.site.backend(user, url=url) for url in self.site.urls]
+        for by_backend, clients in (False, own), (True, acting):
+            self._callers[user, by_backend] = [
+                Caller(self.nodes, each) for each in itertools.permutations(clients)
+            ]
+
+    def client(self, user, *, by_backend=False):
+        self.rely_on(("token", user))
+        return self.pick(self._callers[user, by_backend])
 
     def reconnect(self, device):
         transport, url, share = self.pick(["json", "msgpack", "sse"]), self.pick(self.site.urls), self.share()
@@ -91,37 +120,35 @@ class World:
     def share(self):
         return self.pick([0, self.random.random(), 1])
 
-    async def write(self, request, event, change=lambda state, answer: None, witness=BACKEND, then=None):
-        """Makes a request, and records the event that `event` makes of the answer.
+    async def record(self, event, change=lambda state: None, *, witness=BACKEND, then=None, at=None):
+        """Notes a write that has been answered, and returns its position.
 
         An answer does not tell where in a race its write landed, so a steady subscriber is asked. `event`
-        is None if nobody is told, and `then` is an event that follows it at once.
+        is None if nobody is told: it then counts from `at`, or from the start of the round. `then` is an
+        event that follows it at once.
         """
-        socket = self._witnesses[witness]
-        seen = len(socket.messages)
-        answer = await request
-        if event is None:
-            self._written.append((self.history[-1].position, Event("untold"), lambda s: change(s, answer)))
-            return
-        event = event(answer)
-
-        def find():
-            for message in socket.messages[seen:]:
-                alike = (message["type"], message.get("data")) == (event.type, event.data)
-                # One refresh looks like another, and one of an earlier round may only now arrive.
-                if alike and seq_of(message["position"]) > self.history[-1].seq:
-                    return message["position"]
-
-        position = answer["position"] if event.type == "message" else await socket.wait_for(find)
-        self._written.append((position, event, lambda state: change(state, answer)))
+        self.first_write.set()
+        start = self.history[-1].position
+        if event and not (event.type == "message" and at):
+            wanted = event.type, _essence(event.data)
+            try:
+                message = await self._witnesses[witness].find(
+                    lambda each: (each["type"], _essence(each.get("data"))) == wanted, start
+                )
+            except AssertionError:
+                raise AssertionError(f"{witness} was never sent {event}") from None
+            event, at = event._replace(data=message.get("data")), message["position"]
+        self._written.append((at or start, event or Event("untold"), change))
         if then:
-            at = Position.parse(position)
-            self._written.append((str(at._replace(seq=at.seq + 1)), then, lambda state: None))
+            position = Position.parse(at)
+            self._written.append((str(position._replace(seq=position.seq + 1)), then, lambda state: None))
+        return at
 
     async def relate(self, request, change, homes, others=()):
         """A write that tells those users' homes, and any other (viewer, channel), to refresh."""
+        await request
         event = Event("refresh", to=[*((user, "home") for user in homes), *others])
-        await self.write(request, lambda _: event, lambda state, _: change(state), witness=homes[0])
+        await self.record(event, change, witness=homes[0])
 
     async def play(self, actions):
         """Each action makes all its random choices before it first waits, so a seed fixes them."""
@@ -130,57 +157,22 @@ class World:
             with contextlib.suppress(Skip):
                 await action(self)
 
+        self._claimed, self._relied_on, self._written = set(), set(), []
+        self.history.rounds.append(self.history.now)
+        self.first_write.clear()
         await asyncio.gather(*map(attempt, actions))
         for write in sorted(self._written, key=lambda write: seq_of(write[0])):
             self.history.add(*write)
-        self._claimed, self._relied_on, self._written = set(), set(), []
+        self._claimed = set()
 
     async def check(self):
         # How often a device must reconnect here depends on timing, which must not shift later choices.
         choices = self.random.getstate()
-        await counted(self.site)
+        await self.nodes.rest(views=len(self.state.views))
+        self.history.rests.append(self.history.now)
         for device in self.devices:
             await device.check(self.reconnect)
             for watch in device.watches:
-                await watch.check_counts(self._comments_of)
-        for kind in CHANNELS.values():
-            if kind.page:
-                await asyncio.gather(*(self._check_pages(kind, *pair) for pair in kind.watched))
+                await watch.check_counts(partial(pages.comments_at, self))
+        await pages.check_pages(self)
         self.random.setstate(choices)
-
-    async def _trees(self, viewer, reference):
-        return (await thread(self.client(viewer), reference, sort="new", limit=500, depth=50))["items"]
-
-    async def _comments_of(self, viewer, reference):
-        return flat(await self._trees(viewer, reference))
-
-    async def _check_pages(self, kind, viewer, channel):
-        state, key = self.state, channel.partition(":")[2]
-        client, path, code = self.client(viewer), kind.page(key), state.refuses(viewer, channel)
-        post = state.post_at(key) if channel.startswith("thread:") else None
-        if post and post["status"] != "live" and (post["status"], post["author"]["id"]) != ("held", viewer):
-            code = "not_found"
-        if code:
-            assert (await refusal(client.request("GET", path)))[1] == code
-            return
-        if post:
-            trees = tree_of(await self._trees(viewer, key))
-            assert trees == state.tree(viewer, post["id"]), f"the trees of {viewer} on {channel} are wrong"
-            return
-
-        async def rows(**query):
-            limit, page, items = self.pick([7, 20, 100]), None, []
-            while page is None or page["next"]:
-                paging = {"limit": limit, "after": page and page["next"]}
-                page = await client.request("GET", path, query=query | paging)
-                assert len(page["items"]) == limit or not page["next"], "a page is short"
-                items += map(row_of, page["items"])
-            return items
-
-        expected = listing(state, viewer, channel)
-        assert await rows() == expected, f"the pages of {viewer} on {channel} are wrong"
-        if channel == "home":
-            assert sorted(await rows(sort="hot")) == sorted(expected), f"the hot home of {viewer} is wrong"
-        elif channel.startswith("community:"):
-            by_score = sorted(expected, key=lambda row: row[3][1] - row[3][0])
-            assert await rows(sort="top") == by_score, f"the top of {viewer} on {channel} is wrong"

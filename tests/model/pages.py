@@ -1,0 +1,136 @@
+"""What every page must show, once the site is at rest."""
+
+import asyncio
+import contextlib
+from functools import partial
+
+from ..support.discussion import flat, thread
+from ..support.requests import refusal
+from ..support.site import until
+from . import bell
+from .model import BACKEND, CHANNELS, TAGS, TOPICS, USERS, listing
+from .state import row_of, tree_of
+
+
+async def eventually(check):
+    """For what a job or a stream brings a little later."""
+
+    async def passes():
+        with contextlib.suppress(AssertionError):
+            await check()
+            return True
+
+    try:
+        await until(passes)
+    except AssertionError:
+        await check()
+
+
+async def items_at(world, viewer, path, **query):
+    client, limit, page, items = world.client(viewer), world.pick([7, 20, 100]), None, []
+    while page is None or page["next"]:
+        page = await client.request(
+            "GET", path, query=query | {"limit": limit, "after": page and page["next"]}
+        )
+        assert len(page["items"]) == limit or not page["next"], "a page is short"
+        items += page["items"]
+    return items
+
+
+async def trees_at(world, viewer, post, sort="new"):
+    return (await thread(world.client(viewer), post, sort=sort, limit=500, depth=50))["items"]
+
+
+async def comments_at(world, viewer, post):
+    return flat(await trees_at(world, viewer, post))
+
+
+async def check_pages(world):
+    for kind in CHANNELS.values():
+        if kind.page:
+            await asyncio.gather(*(_channel(world, kind, *pair) for pair in kind.watched))
+    for check in _notifications, _reputation, _held, _revisions, _search:
+        await asyncio.gather(*(check(world, user) for user in USERS))
+
+
+async def _channel(world, kind, viewer, channel):
+    state, key = world.state, channel.partition(":")[2]
+    path, code = kind.page(key), state.refuses(viewer, channel)
+    post = state.post_at(key) if channel.startswith("thread:") else None
+    if post and not state.fetches(viewer, post["id"]):
+        code = "not_found"
+    if code:
+        assert (await refusal(world.client(viewer).request("GET", path)))[1] == code
+        return
+    if post:
+        trees = tree_of(await trees_at(world, viewer, key))
+        assert trees == state.tree(viewer, post["id"]), f"the trees of {viewer} on {channel} are wrong"
+        if post["accepted_id"] and state.shows(viewer, post["accepted_id"]):
+            assert (await trees_at(world, viewer, key, "best"))[0]["id"] == post["accepted_id"]
+        return
+
+    async def rows(**query):
+        return list(map(row_of, await items_at(world, viewer, path, **query)))
+
+    expected = listing(state, viewer, channel)
+    assert await rows() == expected, f"the pages of {viewer} on {channel} are wrong"
+    if channel == "home":
+        assert sorted(await rows(sort="hot")) == sorted(expected), f"the hot home of {viewer} is wrong"
+    elif channel.startswith(("community:", "tag:")):
+        by_score = sorted(expected, key=lambda row: row[3][1] - row[3][0])
+        assert await rows(sort="top") == by_score, f"the top of {viewer} on {channel} is wrong"
+
+
+async def _notifications(world, user):
+    history, ear = world.history, world.device_of(user).ear
+    rings, listed = bell.rings_for(history, user), await items_at(world, user, "/v1/notifications")
+    bell.check_page(history, user, rings, listed)
+    unread = (await world.client(user).request("GET", "/v1/notifications/unread"))["unread"]
+    assert unread == sum(not each["read"] for each in listed)
+
+    async def check_stream():
+        ear.read()
+        bell.check_stream(history, user, rings, listed, ear.since, ear.heard)
+
+    await eventually(check_stream)
+
+
+async def _reputation(world, user):
+    profile = await world.client(user).request("GET", f"/v1/users/{user}")
+    ledger = await items_at(world, user, f"/v1/users/{user}/reputation")
+    assert profile["reputation"] == sum(each["points"] for each in ledger) == world.state.reputation(user)
+
+
+async def _held(world, user):
+    state = world.state
+    held = {id for id, post in state.posts.items() if post["status"] == "held"}
+    for viewer in user, BACKEND:
+        due = {id for id in held if viewer == BACKEND or state.fetches(viewer, id)}
+        assert {each["id"] for each in await items_at(world, viewer, "/v1/held/posts")} == due
+
+
+async def _revisions(world, viewer):
+    state = world.state
+    edited = [item for item in state.revisions if state.author_of(item)]
+    for item in world.random.sample(edited, min(3, len(edited))):
+        path = f"/v1/{'posts' if item in state.posts else 'comments'}/{item}/revisions"
+        if state.shows(viewer, item):
+            own = viewer == state.author_of(item)
+            due = [each["body"] for each in state.revisions[item] if own or each["status"] == "live"]
+            assert [each["body"] for each in await items_at(world, viewer, path)] == due[::-1]
+        elif viewer != state.author_of(item):
+            assert await refusal(world.client(viewer).request("GET", path)) == (404, "not_found")
+
+
+async def _search(world, viewer):
+    state, leaks = world.state, []
+
+    async def check(word):
+        found = [each["id"] for each in await items_at(world, viewer, "/v1/search", q=word)]
+        # The index may lag, but what is hidden is gone at once.
+        leaks.extend(post for post in found if not (post in state.posts and state.shows(viewer, post)))
+        assert sorted(found) == sorted(state.found_by(viewer, word)), f"{viewer} searched for {word}"
+
+    for word in world.pick(TOPICS), world.pick(TAGS):
+        await eventually(partial(check, word))
+    assert not leaks, f"{viewer} found what is hidden"
