@@ -13,16 +13,12 @@ cluster: .venv/installed
 	@sh scripts/test-programs.sh
 	$(BIN)/python bench/servers.py $(ARGS)
 
+# About an hour. BENCH="votes pages" runs only those; ARGS=--cluster goes to each, if it takes that.
+BENCH := push pages votes views threads unit_costs online timeline_inserts celebrity_post fanout_backlog \
+	bell search rings archive
 bench: .venv/installed
 	@sh scripts/test-programs.sh
-	$(BIN)/python bench/timeline_inserts.py
-	$(BIN)/python bench/celebrity_post.py
-	$(BIN)/python bench/fanout_backlog.py
-	$(BIN)/python bench/votes.py
-	$(BIN)/python bench/views.py
-	$(BIN)/python bench/unit_costs.py
-	$(BIN)/python bench/threads.py
-	$(BIN)/python bench/push.py
+	@for name in $(BENCH); do echo "== $$name"; $(BIN)/python bench/$$name.py $(ARGS) || exit; done
 
 test: .venv/installed-dev node_modules/installed
 	@sh scripts/test-programs.sh

@@ -57,9 +57,13 @@ class Site:
     def read(self):
         for person, wire in self.poller.ready():
             if person is None:
-                if not (answer := wire.recv(1 << 16)).startswith(b"HTTP/1.1 201"):
+                if (answer := wire.recv(1 << 16)).startswith(b"HTTP/1.1 201"):
+                    self.lines.append(wire)
+                elif not answer and wire in self.lines:
+                    self.lines.remove(wire)
+                    wire.close()
+                else:
                     sys.exit(f"a post was refused: {answer[:300]}")
-                self.lines.append(wire)
                 continue
             text, now = b"".join(wire.read()), time.monotonic()
             if b'"error"' in text or b'"reset"' in text:
