@@ -3,12 +3,28 @@
 import asyncio
 import contextlib
 import shutil
+from pathlib import Path
 
 from playwright.async_api import async_playwright
 
 from .site import DEADLINE_SECONDS, until
 
-_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Even headless, each window would load pages for its own toolbar, at several times the cost of the test's.
+_UNWANTED = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,"
+    "AutofillServerCommunication,HttpsUpgrades,MediaRouter,OptimizationHints,Translate"
+)
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    f"--disable-features={_UNWANTED}",
+]
+# Each look at a page is work for three processes.
+_LOOK_SECONDS = 0.05
 
 # Leaves a `client`, every socket opened, `listen(channel)`, which fills `heard[channel]`, and `show(view)`,
 # which runs a view and keeps its `history`.
@@ -30,6 +46,14 @@ _START = """async (token) => {
         view.leave = view.subscribe((snapshot) => view.history.push(snapshot));
         return view;
     };
+}"""
+
+_AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+_FAULTS = """async () => {
+    await Promise.all(document.getAnimations().map((each) => each.finish()));
+    const { violations } = await axe.run({ preload: false });
+    const tooWide = document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : [];
+    return [...tooWide, ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)];
 }"""
 
 _OUTLINE = """[...document.querySelectorAll(".comment")].map((node) => {
@@ -72,7 +96,7 @@ async def until_equal(read, expected):
     """Waits for an async function to give `expected`, and shows the difference if it never does."""
 
     async def matches():
-        return await read() == expected
+        return await read() == expected or await asyncio.sleep(_LOOK_SECONDS)
 
     try:
         await until(matches)
@@ -143,12 +167,18 @@ class WebApp:
     async def until_problem(self, text):
         await self.page.get_by_role("alert").filter(has_text=text).wait_for()
 
+    async def faults(self):
+        """What axe-core finds on the screen, and whether that is too wide."""
+        if not await self.page.evaluate("'axe' in window"):
+            await self.page.evaluate(_AXE.read_text())
+        return await self.page.evaluate(_FAULTS)
+
     async def scroll_to_the_end(self):
         async def at_the_end():
             await self.page.evaluate("scrollTo(0, document.body.scrollHeight)")
-            return await self.page.get_by_text("That is everything.").count()
+            return await self.page.get_by_text("That is everything.").count() > 0
 
-        await until(at_the_end)
+        await until_equal(at_the_end, True)
 
 
 class Relay:
