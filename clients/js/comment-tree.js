@@ -131,7 +131,7 @@ export class CommentTree {
 
   /** @param {Branch} branch A backend may have backdated a comment. */
   #order({ replies }) {
-    const sign = { new: -1, old: 1, best: 0, top: 0 }[this.#sort];
+    const sign = { new: -1, old: 1, best: 0, top: 0, trending: 0 }[this.#sort];
     const timeOf = (/** @type {Node} */ node) => Date.parse(node.comment.created_at);
     if (sign) replies.sort((one, other) => sign * (timeOf(one) - timeOf(other)));
   }
@@ -154,6 +154,6 @@ export class CommentTree {
  * @returns {Comment}
  */
 function blank(comment) {
-  const gone = { foreign_id: null, author: null, body: "", edited_at: null, counts: NO_COUNTS };
+  const gone = { foreign_id: null, author: null, body: "", edited_at: null, labels: [], counts: NO_COUNTS };
   return { ...comment, ...gone, deleted: true, status: "removed" };
 }

@@ -2,7 +2,7 @@ import { FeedlineError } from "./errors.js";
 
 /**
  * @typedef {object} RequestOptions
- * @property {unknown} [body]
+ * @property {unknown} [body] Goes as JSON, unless it is a `FormData`.
  * @property {Record<string, unknown>} [query]
  * @property {string} [idempotencyKey]
  * @property {RequestCache} [cache]
@@ -10,6 +10,9 @@ import { FeedlineError } from "./errors.js";
 
 // A request on a dead connection would otherwise hang for minutes.
 const TIMEOUT_MS = 30_000;
+const UPLOAD_TIMEOUT_MS = 330_000;
+// Someone is waiting for the answer, and past this had better be told.
+const RATE_PATIENCE_SECONDS = 10;
 
 export class Http {
   /** Whether Feedline has ever answered here. Until it has, silence means a wrong URL, not an outage. */
@@ -25,12 +28,30 @@ export class Http {
   }
 
   /**
-   * One call of the HTTP API, made once more if its token is refused and a new one can be had.
+   * One call of the HTTP API. It waits out a short rate limit: what was refused has written nothing.
    * @param {string} method
    * @param {string} path
    * @param {RequestOptions} [options]
    */
   async request(method, path, options = {}) {
+    for (let patience = RATE_PATIENCE_SECONDS; ; ) {
+      try {
+        return await this.#sendWithToken(method, path, options);
+      } catch (error) {
+        const { retryAfter } = FeedlineError.from(error);
+        if (!retryAfter || (patience -= retryAfter) < 0) throw error;
+        await new Promise((later) => setTimeout(later, retryAfter * 1000));
+      }
+    }
+  }
+
+  /**
+   * Tries once more if the token is refused and a new one can be had.
+   * @param {string} method
+   * @param {string} path
+   * @param {RequestOptions} options
+   */
+  async #sendWithToken(method, path, options) {
     const token = await this.tokens.current();
     try {
       return await this.#send(token, method, path, options);
@@ -54,21 +75,23 @@ export class Http {
    */
   async #send(token, method, path, { body, query = {}, idempotencyKey, cache }) {
     const search = new URLSearchParams(given(query)).toString();
-    const content = JSON.stringify(body);
+    const isForm = body instanceof FormData;
+    const content = isForm ? body : JSON.stringify(body);
     const headers = new Headers(
       given({
         Authorization: token && `Bearer ${token}`,
-        "Content-Type": content && "application/json",
+        "Content-Type": content && !isForm ? "application/json" : null,
         "Idempotency-Key": idempotencyKey,
       }),
     );
 
     try {
-      const signal = AbortSignal.timeout(TIMEOUT_MS);
+      const signal = AbortSignal.timeout(isForm ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
       const url = this.url + path + (search && `?${search}`);
       const response = await fetch(url, { method, headers, body: content, cache, signal });
-      const answer = [202, 204].includes(response.status) ? undefined : await response.json();
-      if (!response.ok) throw new FeedlineError(answer.error.code, answer.error.message, response.status);
+      const text = await response.text();
+      const answer = !text && [202, 204].includes(response.status) ? undefined : JSON.parse(text);
+      if (!response.ok) throw FeedlineError.fromWire(answer.error, response.status);
       this.reached = true;
       return answer;
     } catch (error) {

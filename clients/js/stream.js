@@ -133,7 +133,7 @@ export class Stream {
         if (this.#socket !== socket) return;
         if (message.type !== "reply" || message.id !== HELLO_ID) this.#receive(message);
         else if (message.ok) this.#greeted();
-        else refusal = new FeedlineError(message.error.code, message.error.message);
+        else refusal = FeedlineError.fromWire(message.error);
       }
     };
     socket.onclose = ({ code, reason }) => {
@@ -142,6 +142,8 @@ export class Stream {
         this.close(new FeedlineError(ERROR_CODES[code] ?? "closed", message));
       } else if (code >= NEW_TOKEN_FROM) {
         this.#replaceToken(token, refusal ?? new FeedlineError(ERROR_CODES[code] ?? "invalid_token", reason));
+      } else if (refusal) {
+        this.#retry(refusal);
       } else {
         void this.#dropped(new FeedlineError("unreachable", reason || `no connection to ${url}`));
       }
@@ -191,7 +193,7 @@ export class Stream {
     const channel = reply.id && [...this.#channels.values()].find(({ awaiting }) => awaiting === reply.id);
     if (!channel) return;
     if (!reply.ok) {
-      const error = new FeedlineError(reply.error.code, reply.error.message);
+      const error = FeedlineError.fromWire(reply.error);
       return error.transient ? this.#retry(error) : this.#end(channel, error);
     }
     channel.start(reply.position);
@@ -249,7 +251,7 @@ export class Stream {
     if (this.#state === "closed") return;
     this.#hangUp();
     if (!this.#channels.size) return this.connection.update({ state: "idle", error: null });
-    this.#backoff.schedule(() => this.#dial());
+    this.#backoff.schedule(() => this.#dial(), error.retryAfter);
     this.connection.update({ state: "reconnecting", error });
   }
 

@@ -4,7 +4,7 @@ import { CommentTree } from "./comment-tree.js";
 import { View } from "./view.js";
 
 /** @import { Node } from "./comment-tree.js" */
-/** @import { Comment, CommentSort, FeedEvent, Page, Post, Tree, Voted } from "./types.js" */
+/** @import { Comment, CommentSort, FeedEvent, Page, Post, ThreadComment, Tree, Voted } from "./types.js" */
 
 /**
  * @typedef {object} ThreadOptions
@@ -17,7 +17,7 @@ import { View } from "./view.js";
 /**
  * @typedef {object} Thread
  * @property {Voted<Post> | null} post Null until it has loaded, and once it is deleted.
- * @property {Tree<Voted<Comment>>[]} comments Each is the same object until it or a reply changes.
+ * @property {ThreadComment[]} comments Each is the same object until it or a reply changes.
  * @property {boolean} hasMore Whether `loadMore()` would bring more top-level comments.
  * @property {number} waiting Comments that were left out for want of room. `reload` starts afresh.
  */
@@ -32,7 +32,7 @@ export class ThreadView extends View {
   #tree;
   #room = 0;
   #waiting = 0;
-  /** @type {WeakMap<Node, {dressed: Voted<Comment>, tree: Tree<Voted<Comment>>}>} */
+  /** @type {WeakMap<Node, {dressed: Voted<Comment>, tree: ThreadComment}>} */
   #grown = new WeakMap();
 
   /**
@@ -87,8 +87,8 @@ export class ThreadView extends View {
   apply(event) {
     const { type, data } = event;
     if (type === "post.created" || type === "post.updated") {
-      if (this.#post) this.#post = data;
-      else void this.reload();
+      if (!this.#post || this.#lacksNewLeader(data)) void this.reload();
+      this.#post &&= data;
     } else if (type === "post.deleted") {
       this.#post = null;
       this.#tree = new CommentTree(this.#options.sort);
@@ -108,12 +108,18 @@ export class ThreadView extends View {
   content() {
     const { replies, more } = this.#tree.top;
     const comments = replies.map((node) => this.#grow(node));
+    if (this.#options.sort === "best") comments.sort((one, other) => +other.accepted - +one.accepted);
     return { post: this.#post && this.dress(this.#post), comments, hasMore: !!more, waiting: this.#waiting };
+  }
+
+  /** @param {Post} post Its accepted answer may be on a page that is yet to be fetched. */
+  #lacksNewLeader({ accepted_id: id }) {
+    return this.#options.sort === "best" && id !== this.#post?.accepted_id && !this.#tree.branch(id);
   }
 
   /**
    * @param {Node} node
-   * @returns {Tree<Voted<Comment>>}
+   * @returns {ThreadComment}
    */
   #grow(node) {
     const { comment, more } = node;
@@ -121,10 +127,10 @@ export class ThreadView extends View {
     const blank = () => (known?.dressed.deleted ? known.dressed : { ...comment, vote: /** @type {0} */ (0) });
     const dressed = comment.deleted ? blank() : this.dress(comment);
     const replies = node.replies.map((reply) => this.#grow(reply));
-    if (known?.dressed === dressed && known.tree.more === more && isSame(known.tree.replies, replies)) {
-      return known.tree;
-    }
-    const tree = { ...dressed, replies, more };
+    const accepted = !comment.deleted && comment.id === this.#post?.accepted_id;
+    const old = known?.dressed === dressed && known.tree;
+    if (old && old.more === more && old.accepted === accepted && isSame(old.replies, replies)) return old;
+    const tree = { ...dressed, accepted, replies, more };
     this.#grown.set(node, { dressed, tree });
     return tree;
   }

@@ -7,7 +7,9 @@
  * @property {string | null} avatar
  */
 
-/** @typedef {Author & {bio: string | null, followers: number, following: number}} User */
+/** @typedef {Author & {bio: string | null, followers: number, following: number, reputation: number}} User */
+
+/** @typedef {{url: string, alt?: string, width?: number, height?: number, duration_seconds?: number}} Media */
 
 /**
  * @typedef {object} Post
@@ -18,7 +20,7 @@
  * @property {string | null} title
  * @property {string} body
  * @property {string | null} url
- * @property {{url: string, alt?: string}[]} media
+ * @property {Media[]} media
  * @property {string | null} community
  * @property {string[]} tags
  * @property {any} data
@@ -27,6 +29,7 @@
  * @property {string | null} accepted_id
  * @property {Counts} counts
  * @property {"live" | "held" | "removed"} status
+ * @property {string[]} labels From the publish gate, or a moderator.
  */
 
 /**
@@ -43,6 +46,27 @@
  * @property {string | null} edited_at
  * @property {Counts} counts
  * @property {"live" | "held" | "removed"} status
+ * @property {string[]} labels
+ */
+
+/**
+ * A version that an edit replaced. A comment's has only a body.
+ * @typedef {{number: number, created_at: string, body: string} & Partial<PostContent>} Revision
+ * @typedef {Pick<Post, "title" | "url" | "media" | "tags" | "data">} PostContent
+ */
+
+/**
+ * @typedef {object} Notification
+ * @property {string} id
+ * @property {"post" | "reply" | "accepted"} kind
+ * @property {Author} actor
+ * @property {string} post_id
+ * @property {string | null} comment_id
+ * @property {string | null} community
+ * @property {string | null} title The post's.
+ * @property {string} excerpt The start of the comment if there is one, or else of the post.
+ * @property {string} created_at
+ * @property {boolean} read
  */
 
 /**
@@ -56,7 +80,11 @@
 
 /** @typedef {Record<"ups" | "downs" | "score" | "comments" | "views" | "version", number>} Counts */
 /** @typedef {1 | 0 | -1} VoteValue */
-/** @typedef {"best" | "top" | "new" | "old"} CommentSort */
+/** @typedef {"best" | "top" | "trending" | "new" | "old"} CommentSort */
+/** @typedef {"posts" | "comments"} Items */
+/** @typedef {"user" | "community" | "tag"} Followed */
+/** @typedef {"all" | "personalized" | "none"} Notify */
+/** @typedef {{kind: Followed, name: string, notify: Notify, created_at: string}} Follow */
 
 /**
  * A stub for about `count` further replies.
@@ -68,6 +96,8 @@
  * @template T
  * @typedef {T & {vote: VoteValue}} Voted
  */
+
+/** @typedef {Tree<Voted<Comment> & {accepted: boolean}>} ThreadComment */
 
 /**
  * @template T

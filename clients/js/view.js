@@ -165,7 +165,7 @@ export class View {
       if (run !== this.#run) return;
       const error = FeedlineError.from(cause);
       if (stream.isClosed || !http.isWorthRetrying(error)) return this.#stop(error);
-      this.#backoff.schedule(() => this.#start(cache, outdated));
+      this.#backoff.schedule(() => this.#start(cache, outdated), error.retryAfter);
       this.#publish({ error });
     }
   }
