@@ -34,8 +34,8 @@ export function showScreen(id) {
  * @param {HTMLElement} problem
  */
 export function onSubmit(form, action, problem = find(".problem", form)) {
-  const button = find("button", form);
-  const field = find("input, textarea", form);
+  const button = find("button:not([type=button])", form);
+  const field = find("textarea", form) ?? find("input", form);
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (field.readOnly) return;

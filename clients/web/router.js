@@ -2,11 +2,15 @@
 
 import { find } from "./dom.js";
 import { Screen } from "./screen.js";
+import { ask } from "./screens/ask.js";
 import { communities } from "./screens/communities.js";
 import { community } from "./screens/community.js";
 import { home } from "./screens/home.js";
+import { notifications } from "./screens/notifications.js";
 import { people } from "./screens/people.js";
 import { profile } from "./screens/profile.js";
+import { search } from "./screens/search.js";
+import { tag } from "./screens/tag.js";
 import { thread } from "./screens/thread.js";
 
 /**
@@ -17,6 +21,10 @@ const SCREENS = new Map([
   ["", home],
   ["people", people],
   ["communities", communities],
+  ["ask", ask],
+  ["search", search],
+  ["notifications", notifications],
+  ["t", tag],
   ["c", community],
   ["u", profile],
   ["p", thread],

@@ -11,11 +11,17 @@ import { avatar, nameOf } from "./parts/people.js";
 
 const signedOut = new Client(".");
 
+/** Whether the server lets the signed-out read. */
+export function isPublic() {
+  return signedOut.communities({ limit: 1 }).then(Boolean, () => false);
+}
+
 /**
  * @param {(credentials: Credentials) => Promise<void>} signIn
+ * @param {() => void} justRead
  * @param {string} notice Why the user is here, if not by choice.
  */
-export async function showSignIn(signIn, notice) {
+export async function showSignIn(signIn, justRead, notice) {
   showScreen("sign-in");
   document.title = "Sign in · Feedline";
   const problem = find("main > .problem");
@@ -24,6 +30,8 @@ export async function showSignIn(signIn, notice) {
   // A token copied from a terminal may be broken over lines, and one from a header has its scheme.
   const pasted = () => find("#token").value.replace(/^\s*bearer\s|[\s"']/gi, "");
   onSubmit(find("main form"), () => signIn({ token: pasted() }), problem);
+  const wayBack = Object.assign(find("#just-read"), { onclick: justRead });
+  isPublic().then((mayRead) => (wayBack.hidden = !mayRead));
 
   for (const person of await signedOut.request("GET", "/demo/people").catch(() => [])) {
     const onclick = () => attempt(() => signIn({ sample: person.id }), problem);

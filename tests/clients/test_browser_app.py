@@ -84,7 +84,7 @@ async def test_a_thread_loads_more_and_keeps_a_draft_and_its_place(site, app):
         await app.page.evaluate("scrollTo(0, document.body.scrollHeight)")
         return await app.page.locator(".comment").count() == 119
 
-    await until(has_all)
+    await until_equal(has_all, True)
     await app.go("Best")
     being_read = app.page.locator(".comment").nth(40).locator(".body")
     being_read = app.page.get_by_text(await being_read.text_content(), exact=True)
@@ -221,12 +221,13 @@ async def test_a_sample_person_watches_the_demo(tmp_path, stack, app):
     await app.until_connection("Live")
 
     scores = app.page.locator(".score").all_text_contents
-    before = await until(scores)
+    await app.page.locator(".score").first.wait_for()
+    before = await scores()
 
     async def have_moved():
         return (await scores())[: len(before)] != before
 
-    await until(have_moved)
+    await until_equal(have_moved, True)
     assert await app.page.locator("#me img").evaluate("(picture) => picture.decode().then(() => true)")
     await app.go("River News")
     await app.scroll_to_the_end()

@@ -1,20 +1,10 @@
 """The web app on a phone, in the dark, by keyboard and by screen reader."""
 
-from pathlib import Path
-
 import pytest
 
 from ..support.browser import becomes
 
 pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
-
-AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-FAULTS = """async () => {
-    await Promise.all(document.getAnimations().map((each) => each.finish()));
-    const { violations } = await axe.run({ preload: false });
-    const tooWide = document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : [];
-    return [...tooWide, ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)];
-}"""
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1100, "light"), (320, "dark")])
@@ -27,8 +17,9 @@ async def test_every_screen_fits_and_passes_axe(site, app, width, scheme):
     await site.client("alice").follow("other")
     await site.client("alice").block("pest")
     post = await other.create_post(
-        long, title=long, community="pond", url=f"{site.url}/{long}", tags=["W" * 50]
+        long, kind="question", title=long, community="pond", url=f"{site.url}/{long}", tags=["W" * 50]
     )
+    await other.accept(post.id, (await site.client("alice").create_comment(post.id, long)).id)
     await site.client("alice").vote(post.id, 1)
     parent = None
     for _ in range(6):
@@ -38,9 +29,8 @@ async def test_every_screen_fits_and_passes_axe(site, app, width, scheme):
     await page.set_viewport_size({"width": width, "height": 700})
     await page.emulate_media(color_scheme=scheme)
     await page.goto(site.url)
-    await page.evaluate(AXE.read_text())
     await page.get_by_label("Sign in with a token").wait_for()
-    assert await page.evaluate(FAULTS) == []
+    assert await app.faults() == []
     red = await page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
     assert (int(red) < 128) == (scheme == "dark")
 
@@ -51,12 +41,13 @@ async def test_every_screen_fits_and_passes_axe(site, app, width, scheme):
         "#/c/pond": ".banner ~ * .post",
         "#/people": ".directory button",
         "#/u/other": ".banner ~ * .post",
+        "#/notifications": ".unread",
         "#/communities": ".directory .emblem",
         "#/c/typo": ".message",
     }.items():
         await app.open(address)
         await page.locator(last_to_come).first.wait_for()
-        assert await page.evaluate(FAULTS) == [], address
+        assert await app.faults() == [], address
 
 
 async def test_reading_voting_and_replying_by_keyboard_alone(site, app):

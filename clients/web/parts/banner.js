@@ -1,8 +1,12 @@
-// The head of a profile or a community, with its follow button.
+// The head of a profile, a community or a tag, with its follow button.
 
 import { element } from "../dom.js";
 import { button } from "./controls.js";
 import { prose } from "./text.js";
+
+/** @import { Followed, Notify } from "../../js/index.js" */
+
+const BELLS = { none: "Bell off", personalized: "Bell for some", all: "Bell for all" };
 
 /**
  * @param {{picture: Element, name: string, facts: HTMLElement, about: string | null}} subject
@@ -20,26 +24,36 @@ export function banner({ picture, name, facts, about }, ...controls) {
 }
 
 /**
+ * The follow button, and while following, the choice of which posts ring the bell.
  * @param {import("../screen.js").Screen} screen
- * @param {"user" | "community"} kind
+ * @param {Followed} kind
  * @param {string} name
- * @param {() => Promise<unknown>} onChange
+ * @param {() => Promise<unknown>} [onChange]
  */
-export async function followButton(screen, kind, name, onChange) {
-  const { client } = screen;
-  let follows = await client.follows(kind, name);
+export async function followControls(screen, kind, name, onChange) {
+  const { client, visit } = screen;
+  if (!visit.me) return [];
+  let follow = await client.followOf(kind, name);
   const draw = () => {
-    control.textContent = follows ? "Unfollow" : "Follow";
-    control.className = follows ? "quiet" : "";
+    control.textContent = follow ? "Unfollow" : "Follow";
+    control.className = follow ? "quiet" : "";
+    bell.hidden = !follow;
+    bell.value = follow?.notify ?? "none";
   };
   const toggle = async () => {
-    const wanted = !follows;
-    await (wanted ? client.follow(kind, name) : client.unfollow(kind, name));
-    follows = wanted;
+    follow = await (follow ? client.unfollow(kind, name).then(() => null) : client.follow(kind, name));
     draw();
-    await onChange();
+    await onChange?.();
+  };
+  const choose = async () => {
+    follow = await client.follow(kind, name, { notify: /** @type {Notify} */ (bell.value) });
   };
   const control = button("", () => screen.attempt(toggle));
+  const bell = element(
+    "select",
+    { ariaLabel: "Notify me of posts", onchange: () => screen.attempt(choose).then(draw) },
+    ...Object.entries(BELLS).map(([value, text]) => new Option(text, value)),
+  );
   draw();
-  return control;
+  return [bell, control];
 }

@@ -1,4 +1,4 @@
-// A list that is not live, read a page at a time: people, or communities.
+// A list that is not live, read a page at a time: people, communities, results or versions.
 
 import { element } from "../dom.js";
 import { button } from "./controls.js";

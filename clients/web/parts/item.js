@@ -51,7 +51,7 @@ export function byline({ author, created_at, edited_at }, ...more) {
 export function onNewContent(draw) {
   let drawn = "";
   return (/** @type {Item} */ item) => {
-    const content = JSON.stringify({ ...item, counts: null, vote: null, replies: null, more: null });
+    const content = JSON.stringify({ ...item, counts: 0, vote: 0, accepted: 0, replies: 0, more: 0 });
     if (content !== drawn) draw(item);
     drawn = content;
   };
@@ -82,14 +82,41 @@ export function opener(text, slot, writing) {
  * @param {import("../screen.js").Screen} screen
  * @param {HTMLElement} slot
  * @param {object} own
+ * @param {string} own.id
  * @param {string} own.noun
- * @param {() => string} own.text
- * @param {(body: string) => Promise<unknown>} own.edit
+ * @param {() => Omit<import("./composer.js").Writing, "label" | "action">} own.editing
  * @param {() => Promise<unknown>} own.remove
  */
-export function authorControls(screen, slot, { noun, text, edit, remove }) {
+export function authorControls(screen, slot, { id, noun, editing, remove }) {
+  const erase = () => remove().then(() => screen.visit.held.forget(id));
   return [
-    opener("Edit", slot, () => ({ label: `Edit your ${noun}`, action: "Save", text: text(), send: edit })),
-    button("Delete", () => confirm(`Delete this ${noun} for good?`) && screen.attempt(remove), "plain"),
+    opener("Edit", slot, () => ({ label: `Edit your ${noun}`, action: "Save", ...editing() })),
+    button("Delete", () => confirm(`Delete this ${noun} for good?`) && screen.attempt(erase), "plain"),
   ];
+}
+
+/**
+ * Its state and its labels, if it has any.
+ * @param {Post | Comment} item
+ * @param {...(Element | false)} more
+ */
+export function badges({ status, labels }, ...more) {
+  const all = [
+    status === "held" && badge("Waiting for review. Only you can see it", "wary"),
+    status === "removed" && badge("Not published", "bad"),
+    ...more,
+    ...labels.map((label) => badge(label)),
+  ];
+  return all.some(Boolean) && element("p", { className: "badges" }, ...all);
+}
+
+/** @param {string} text */
+export function badge(text, tone = "") {
+  return element("bdi", { className: `badge ${tone}` }, text);
+}
+
+/** @param {string[]} tags */
+export function tagLinks(tags) {
+  const link = (/** @type {string} */ tag) => element("a", { href: links.tag(tag), dir: "auto" }, `#${tag}`);
+  return tags.length > 0 && element("p", { className: "tags" }, ...tags.map(link));
 }

@@ -1,4 +1,4 @@
-// How people and communities are named and pictured.
+// How people, communities and tags are named and pictured.
 
 import { element } from "../dom.js";
 
@@ -23,6 +23,11 @@ export function avatar(author) {
 /** @param {Community} community */
 export function emblem(community) {
   return initial("avatar emblem", community.name, titleOf(community));
+}
+
+/** @param {string} name */
+export function tagEmblem(name) {
+  return initial("avatar emblem", name.toLowerCase(), "#");
 }
 
 /**

@@ -27,10 +27,13 @@ export function rows(container, makeRow) {
     }
 
     for (const [id, { row }] of before) if (!shown.has(id)) row.node.remove();
+    const focused = /** @type {HTMLElement | null} */ (document.activeElement);
     let next = container.firstElementChild;
     for (const { row } of shown.values()) {
       if (row.node === next) next = row.node.nextElementSibling;
       else container.insertBefore(row.node, next);
     }
+    // A row that is moved loses it.
+    if (focused !== document.activeElement) focused?.focus();
   };
 }

@@ -19,7 +19,11 @@ export function voteControl(screen, id) {
   let shown = null;
 
   const arrow = (/** @type {1 | -1} */ value, /** @type {string} */ way) => {
-    const cast = () => screen.attempt(() => screen.client.vote(id, chosen === value ? 0 : value));
+    const cast = () =>
+      screen.attempt(async () => {
+        screen.visit.requireUser("vote");
+        await screen.client.vote(id, chosen === value ? 0 : value);
+      });
     return Object.assign(button(icon(way), cast, `plain ${way}`), { ariaLabel: `Vote ${way}` });
   };
   const [up, down] = [arrow(1, "up"), arrow(-1, "down")];

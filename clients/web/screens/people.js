@@ -11,6 +11,7 @@ import { avatar, nameOf } from "../parts/people.js";
 /** @type {import("../screen.js").Draw} */
 export async function people(screen) {
   const { client, visit } = screen;
+  const me = visit.requireUser("see your people");
   const blockedEntry = (/** @type {User} */ user) => {
     const unblock = () => screen.attempt(() => client.unblock(user.id).then(screen.redraw));
     return personEntry(user, button("Unblock", unblock, "quiet"));
@@ -18,18 +19,8 @@ export async function people(screen) {
   const plainEntry = (/** @type {User} */ user) => personEntry(user);
   const [blocked, following, followers] = await Promise.all([
     directory(screen, (paging) => client.blocks(paging), blockedEntry),
-    directory(
-      screen,
-      (paging) => client.following(visit.me.id, paging),
-      plainEntry,
-      "You follow nobody yet.",
-    ),
-    directory(
-      screen,
-      (paging) => client.followers(visit.me.id, paging),
-      plainEntry,
-      "Nobody follows you yet.",
-    ),
+    directory(screen, (paging) => client.following(me.id, paging), plainEntry, "You follow nobody yet."),
+    directory(screen, (paging) => client.followers(me.id, paging), plainEntry, "Nobody follows you yet."),
   ]);
 
   const heading = (/** @type {string} */ text) =>

@@ -2,7 +2,7 @@
 
 import { element } from "../dom.js";
 import { links } from "../links.js";
-import { banner, followButton } from "../parts/banner.js";
+import { banner, followControls } from "../parts/banner.js";
 import { button, sortTabs } from "../parts/controls.js";
 import { feed } from "../parts/feed.js";
 import { avatar, nameOf } from "../parts/people.js";
@@ -15,12 +15,13 @@ export async function profile(screen, id) {
   const read = async () => {
     const user = await client.user(id);
     const figures = ` · ${counted(user.followers, "follower")} · ${compact(user.following)} following`;
-    facts.replaceChildren(element("bdi", {}, `@${id}`), figures);
+    const standing = element("b", {}, `${compact(user.reputation)} reputation`);
+    facts.replaceChildren(element("bdi", {}, `@${id}`), figures, element("br"), standing);
     return user;
   };
   const [user, follow] = await Promise.all([
     read(),
-    id !== visit.me.id && followButton(screen, "user", id, read),
+    id === visit.me?.id ? [] : followControls(screen, "user", id, read),
   ]);
 
   const block = async () => {
@@ -30,7 +31,7 @@ export async function profile(screen, id) {
     // There it can be undone.
     location.hash = links.people();
   };
-  const controls = follow ? [follow, button("Block", () => screen.attempt(block), "quiet")] : [];
+  const controls = follow.length ? [...follow, button("Block", () => screen.attempt(block), "quiet")] : [];
   const { sort, tabs } = sortTabs(screen, links.user(id), ["new", "hot", "top"]);
   screen.show(
     banner({ picture: avatar(user), name: nameOf(user), facts, about: user.bio }, ...controls),

@@ -1,10 +1,11 @@
 // A post and its comments.
 
-import { element } from "../dom.js";
+import { element, find } from "../dom.js";
 import { links } from "../links.js";
 import { commentRows } from "../parts/comment.js";
 import { writingForm } from "../parts/composer.js";
 import { button, sortTabs } from "../parts/controls.js";
+import { heldItems } from "../parts/held-items.js";
 import { listEnd } from "../parts/list-end.js";
 import { nameOf } from "../parts/people.js";
 import { postRow } from "../parts/post.js";
@@ -18,8 +19,8 @@ const PAGE = { depth: 5, limit: 100 };
 
 /** @type {import("../screen.js").Draw} */
 export function thread(screen, id) {
-  const { client } = screen;
-  const { sort, tabs } = sortTabs(screen, links.post(id), ["best", "top", "new", "old"]);
+  const { client, visit } = screen;
+  const { sort, tabs } = sortTabs(screen, links.post(id), ["best", "top", "trending", "new", "old"]);
   const view = client.thread(id, { sort, ...PAGE });
 
   const heading = element("h1", { className: "spoken" }, "Post");
@@ -36,28 +37,48 @@ export function thread(screen, id) {
     label: "Your comment",
     placeholder: "Add a comment",
     action: "Comment",
-    send: (body, idempotencyKey) => client.createComment(id, { body }, { idempotencyKey }),
+    send: (body, idempotencyKey) =>
+      client.createComment(id, { body }, { idempotencyKey }).then(visit.held.note),
   });
   composer.classList.add("card");
+  const subheading = element("h2", {}, "Comments");
   const discussion = element(
     "div",
     { className: "screen" },
-    composer,
-    element("div", { className: "heading" }, element("h2", {}, "Comments"), tabs),
+    visit.me && composer,
+    heldItems(screen, (item) => "post_id" in item && item.post_id === id),
+    element("div", { className: "heading" }, subheading, tabs),
   );
   const comments = element("div", {}, element("div", { className: "waiting" }, waiting), list, end.node);
-  screen.show(heading, head, gone, discussion, comments);
+  const held = heldItems(screen, (item) => item.id === id);
+  screen.show(heading, held, head, gone, discussion, comments);
 
-  screen.watch(view, (state) => {
-    const { post } = state;
+  let isOpened = false;
+  const open = (/** @type {Post} */ { kind }) => {
+    isOpened = true;
+    // A video is counted by its player. A lost ping is nothing to trouble the reader with.
+    if (kind !== "video") client.pingView(id).catch(() => {});
+    if (kind !== "question") return;
+    subheading.textContent = "Answers";
+    Object.assign(find("textarea", composer), { ariaLabel: "Your answer", placeholder: "Write an answer" });
+    find("button", composer).textContent = "Answer";
+  };
+  const draw = () => {
+    const state = view.getSnapshot();
+    const isHeld = visit.held.items.some((item) => item.id === id);
+    const post = isHeld ? null : state.post;
+    if (post && !isOpened) open(post);
     showPost(post ? [post] : []);
     showComments(state.comments);
     discussion.hidden = !post;
-    gone.hidden = !!post || state.loading;
+    gone.hidden = !!post || isHeld || state.loading;
     waiting.hidden = !state.waiting;
     setText(waiting, counted(state.waiting, "new comment"));
-    end.update(state, post && !state.comments.length ? "No comments yet." : "");
+    const none = post?.kind === "question" ? "No answers yet." : "No comments yet.";
+    end.update(state, post && !state.comments.length ? none : "");
     if (post) setText(heading, post.title || `Post by ${nameOf(post.author)}`);
     screen.retitle();
-  });
+  };
+  screen.watch(view, draw);
+  screen.watch(visit.held, draw);
 }
