@@ -10,13 +10,15 @@ from typing import NamedTuple
 from ...clients import Client, FeedlineError, sign_token
 from ...protocol.discussion import Comment
 from ...protocol.models import Post
+from . import pictures
 from .cast import CROWD, PEOPLE
-from .stories import AFTERTHOUGHTS, STORIES
+from .stories import AFTERTHOUGHTS, QUESTIONS, STORIES
 
 BACKEND = "demo-backend"
 # Never handed out, and it must last as long as the demo runs.
 _TOKEN_SECONDS = 10 * 365 * 24 * 3600
 _POST_SECONDS, _COMMENT_SECONDS, _VOTE_SECONDS = 7, 1.5, 0.2
+_QUESTION_SECONDS, _ANSWER_SECONDS, _PICTURE_SECONDS = 25, 4, 90
 _POSTS_TO_AN_EDIT = 5
 # The top of home, which is where a visitor is looking.
 _POSTS_IN_SIGHT = 10
@@ -64,18 +66,49 @@ class Town:
         self._backend = backend
         self._random = Random()
         self._stories = enumerate(itertools.cycle(STORIES), 1)
+        self._questions = itertools.cycle(QUESTIONS)
+        self._scenes = itertools.cycle(pictures.SCENES)
 
     async def keep_busy(self, haste: float = 1) -> None:
+        async def pause(seconds: float) -> None:
+            await asyncio.sleep(seconds / haste * self._random.uniform(0.5, 1.5))
+
         async def repeat(action: Callable[[], Awaitable[None]], seconds: float) -> None:
             while True:
                 with despite_visitors():
                     await action()
-                await asyncio.sleep(seconds / haste * self._random.uniform(0.5, 1.5))
+                await pause(seconds)
 
         async with asyncio.TaskGroup() as group:
             group.create_task(repeat(self._post, _POST_SECONDS))
             group.create_task(repeat(self._comment, _COMMENT_SECONDS))
             group.create_task(repeat(self._vote, _VOTE_SECONDS))
+            group.create_task(repeat(lambda: self._ask(pause), _QUESTION_SECONDS))
+            group.create_task(repeat(self._show_picture, _PICTURE_SECONDS))
+
+    async def _ask(self, pause: Callable[[float], Awaitable[None]]) -> None:
+        """The best answer comes first, so it is seen to rise past the later ones when it is accepted."""
+        question = next(self._questions)
+        asker = self._backend.as_user(question.author)
+        post = await asker.create_post(
+            question.body,
+            kind="question",
+            title=question.title,
+            community=question.community,
+            tags=question.tags,
+        )
+        answers: list[Comment] = []
+        for speaker, text in question.answers:
+            await pause(_ANSWER_SECONDS)
+            answers.append(await self._backend.as_user(speaker).create_comment(post.id, text))
+        await pause(_ANSWER_SECONDS)
+        await asker.accept(post.id, answers[0].id)
+
+    async def _show_picture(self) -> None:
+        scene = next(self._scenes)
+        author = self._backend.as_user(scene.author)
+        media = [await pictures.upload(author, scene)]
+        await author.create_post(scene.caption, kind="image", media=media, tags=["scenery"])
 
     async def _post(self) -> None:
         number, story = next(self._stories)
@@ -88,7 +121,8 @@ class Town:
     async def _comment(self) -> None:
         if post := await self._something_to_read():
             line = something_to_say(self._random, post, await self._comments_on(post))
-            if line:
+            # The sample people's own questions get real answers, and no small talk beside them.
+            if line and (line.parent_id or all(post.title != each.title for each in QUESTIONS)):
                 speaker = self._backend.as_user(line.speaker)
                 await speaker.create_comment(post.id, line.body, parent_id=line.parent_id)
 
@@ -97,6 +131,7 @@ class Town:
         if post := await self._something_to_read():
             comments = await self._comments_on(post) if random.random() < 0.4 else []
             voter = self._backend.as_user(random.choice(CROWD))
+            await voter.ping_view(post.id)
             await voter.vote(random.choice(comments or [post]).id, 1 if random.random() < 0.9 else -1)
 
     async def _something_to_read(self) -> Post | None:

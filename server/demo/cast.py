@@ -137,5 +137,5 @@ PEOPLE = (
     ),
 )
 
-# They only vote, so that scores can pass the number of people.
+# They only view and vote, so that scores can pass the number of people.
 CROWD = tuple(f"duck-{number}" for number in range(1, 81))

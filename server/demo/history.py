@@ -11,12 +11,14 @@ from ...protocol.discussion import Comment
 from ...protocol.models import Post
 from .activity import BACKEND, despite_visitors, something_to_say
 from .cast import COMMUNITIES, CROWD, PEOPLE
-from .stories import STORIES
+from .stories import QUESTIONS, STORIES, Question
 
 POSTS = 3 * len(STORIES)
 _STEP = timedelta(minutes=23)
 # The latest posts get a real discussion, and the rest a little.
 _BUSY_POSTS = 12
+# Each has the bell on for one other, so that it rings now and then whoever a visitor signs in as.
+_BELLS = set(itertools.pairwise((*PEOPLE, PEOPLE[0])))
 
 
 async def write_posts(backend: Client) -> None:
@@ -31,7 +33,10 @@ async def write_posts(backend: Client) -> None:
         *(backend.put_community(each.name, title=each.title, rules=each.rules) for each in COMMUNITIES),
     )
     await asyncio.gather(
-        *(backend.as_user(fan.id).follow(person.id) for fan, person in itertools.permutations(PEOPLE, 2)),
+        *(
+            backend.as_user(fan.id).follow(person.id, notify="all" if (fan, person) in _BELLS else "none")
+            for fan, person in itertools.permutations(PEOPLE, 2)
+        ),
         *(
             backend.as_user(fan.id).follow(community.name, kind="community")
             for fan, community in itertools.product(PEOPLE, COMMUNITIES)
@@ -63,17 +68,47 @@ async def discuss_posts(backend: Client) -> None:
     for number in range(POSTS):
         with despite_visitors():
             await _discuss(backend, await backend.post(f"ext:history-{number}"), number)
+            if number < len(QUESTIONS):
+                await _ask(backend, QUESTIONS[number], number)
     await backend.update_user(BACKEND, bio="Its history is complete")
+
+
+async def _ask(backend: Client, question: Question, number: int) -> None:
+    """It is old enough to be out of sight when it is asked again."""
+    asker, asked_at = backend.as_user(question.author), datetime.now(UTC) - timedelta(hours=9 + number)
+    post = await asker.create_post(
+        question.body,
+        kind="question",
+        title=question.title,
+        community=question.community,
+        tags=question.tags,
+        foreign_id=f"question-{number}",
+        created_at=asked_at,
+    )
+    await _applaud(backend, Random(number), post, 12)
+    for turn, (speaker, text) in enumerate(question.answers):
+        answer = await backend.as_user(speaker).create_comment(
+            post.id,
+            text,
+            foreign_id=f"question-{number}-{turn}",
+            created_at=asked_at + timedelta(minutes=5 * (turn + 1)),
+        )
+        await _applaud(backend, Random(number), answer, 18 // (turn + 1))
+        if turn == 0:
+            await asker.accept(post.id, answer.id)
+
+
+async def _applaud(backend: Client, random: Random, item: Post | Comment, most: int) -> None:
+    voters = [backend.as_user(each) for each in random.sample(CROWD, random.randint(most // 6, most))]
+    await asyncio.gather(*(voter.vote(item.id, 1) for voter in voters))
+    if isinstance(item, Post):
+        await asyncio.gather(*(voter.ping_view(item.id) for voter in voters))
 
 
 async def _discuss(backend: Client, post: Post, number: int) -> None:
     random, is_busy = Random(number), number < _BUSY_POSTS
 
-    async def applaud(item: Post | Comment, most: int) -> None:
-        voters = random.sample(CROWD, random.randint(most // 6, most))
-        await asyncio.gather(*(backend.as_user(voter).vote(item.id, 1) for voter in voters))
-
-    await applaud(post, 60 if is_busy else 12)
+    await _applaud(backend, random, post, 60 if is_busy else 12)
     comments: list[Comment] = []
     for turn in range(random.randint(5, 12) if is_busy else random.randint(0, 3)):
         if line := something_to_say(random, post, comments):
@@ -85,4 +120,4 @@ async def _discuss(backend: Client, post: Post, number: int) -> None:
                 created_at=post.created_at + timedelta(seconds=50 * (turn + 1)),
             )
             comments.append(comment)
-            await applaud(comment, 10 if is_busy else 1)
+            await _applaud(backend, random, comment, 10 if is_busy else 1)

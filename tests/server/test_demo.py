@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -29,7 +30,7 @@ async def sample_token(url, user):
         return (await visitor.request("POST", f"/demo/people/{user}/token"))["token"]
 
 
-async def test_people_post_edit_comment_and_vote_also_on_a_visitors_post(site, stack):
+async def test_people_post_ask_comment_view_and_vote_also_on_a_visitors_post(site, stack):
     backend = await stack.enter_async_context(activity.backend_client(site.url, SECRET))
     await history.write_posts(backend)
     otter = site.client("otter")
@@ -41,17 +42,30 @@ async def test_people_post_edit_comment_and_vote_also_on_a_visitors_post(site, s
     busy = asyncio.create_task(activity.Town(backend).keep_busy(haste=100))
 
     unseen = {"post.created", "post.updated", "comment.created", "a reply", *(each.id for each in PEOPLE)}
+    unseen |= {"question", "image", "an acceptance", "tags"}
     async for event in backend.subscribe("all", since=since):
-        unseen -= {event.type, event.data["author"]["id"], event.data.get("parent_id") and "a reply"}
+        data = event.data
+        unseen -= {
+            data.get("kind"),
+            data.get("accepted_id") and "an acceptance",
+            "tags" * bool(data.get("tags")),
+        }
+        unseen -= {event.type, data["author"]["id"], data.get("parent_id") and "a reply"}
         if not unseen:
             break
 
     async def is_noticed():
         counts = (await otter.post(visitors.id)).counts
-        return counts.ups and counts.comments
+        return counts.ups and counts.comments and counts.views
 
     await until(is_noticed)
     assert busy.cancel()
+
+    async def has_rung(user, kind):
+        return kind in [each.kind async for each in site.client(user).notifications(limit=100)]
+
+    for user, kind in ("visitor", "reply"), ("badger", "post"), ("heron", "accepted"):
+        await until(partial(has_rung, user, kind))
 
 
 async def test_a_restart_neither_repeats_nor_restores_the_history(tmp_path, stack):
@@ -60,7 +74,7 @@ async def test_a_restart_neither_repeats_nor_restores_the_history(tmp_path, stac
     otter = await stack.enter_async_context(Client(demo.url, await sample_token(demo.url, "otter")))
 
     async def old_posts():
-        return [post.id async for post in otter.home(limit=100) if post.foreign_id]
+        return [post.id async for post in otter.home(limit=100) if "history" in (post.foreign_id or "")]
 
     deleted, *kept = await old_posts()
     assert len(kept) == history.POSTS - 1
