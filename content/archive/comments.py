@@ -1,10 +1,9 @@
 """Comments, with the blanks that hold replies."""
 
-from functools import partial
 from typing import Any, Literal
 
 from msgspec.structs import astuple
-from sqlalchemy import Row
+from sqlalchemy import Connection, Row
 
 from ...protocol.errors import Refusal
 from ...protocol.models import Body, Status
@@ -58,6 +57,18 @@ def _comment_entry(comment: Comment, now: float) -> Entry:
     return Entry(row.foreign_id or "", row, None, "post", post, text_of(comment.id), row.created_at, parent)
 
 
+def _check_comments(connection: Connection, batch: Batch) -> None:
+    """Staging has checked the parents that are in the file. The others have lines below zero."""
+    ids, lacking = batch.ids, unknown("comment", connection, batch)
+    replies = [
+        (line, ids[owner or 0], ids[parent]) for line, _, owner, parent in lacking if parent and parent < 0
+    ]
+    parents = items.load(connection, {parent for *_, parent in replies})
+    for line, post, parent in replies:
+        if parent in parents and parents[parent].post != post:
+            raise BadLine(line, "`parent_id` is a comment on another post")
+
+
 def _load_comments(transaction: Transaction, batch: Batch) -> Tally:
     """Parents come before their replies."""
     connection, ids = transaction.connection, batch.ids
@@ -105,5 +116,5 @@ COMMENTS = Kind(
     _exported_comment,
     _comment_entry,
     _load_comments,
-    partial(unknown, "comment"),
+    _check_comments,
 )

@@ -46,7 +46,7 @@ def read(path: Path, on_bytes: Callable[[int], object]) -> Iterator[tuple[int, R
             yield number, record
         elif record.version != VERSION:
             raise BadLine(
-                number, f"the format's version is {record.version}, and this Feedline reads {VERSION}"
+                number, f"the format's version is {record.version!s:.20}, and this Feedline reads {VERSION}"
             )
         else:
             promised, header_line = max(promised, record.records or 0), number
