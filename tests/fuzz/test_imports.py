@@ -18,7 +18,7 @@ from feedline.content.archive.staging import Staging
 from feedline.protocol.errors import SetupError
 
 from ..support.archive import export_records
-from ..support.size import may_take_long
+from ..support.size import may_take_long, sized
 from .mutants import ODD_VALUES, Mutator, cases
 
 pytestmark = may_take_long
@@ -79,12 +79,17 @@ def odd_fields():
 
 def damaged_archives(mutator):
     odd = odd_fields()
-    for number in cases(120):
+    for number, (at, field, value) in enumerate(mutator.sample(odd, sized(80, len(odd)))):
         records = archive(number)
+        records[at][field] = value
+        yield "\n".join(map(json.dumps, records)).encode()
+    for number in cases(50):
+        records = archive(f"-{number}")
         lines = [json.dumps(record).encode() for record in records]
-        at, field, value = mutator.choice(odd)
-        changed = mutator.choice([records[at] | {field: value}, mutator.value(records[at])])
-        lines[at] = mutator.choices([json.dumps(changed).encode(), mutator.bytes(lines[at])], [4, 1])[0]
+        at = mutator.randrange(len(lines))
+        lines[at] = mutator.choice(
+            [json.dumps(mutator.value(records[at])).encode(), mutator.bytes(lines[at])]
+        )
         yield b"\n".join(lines)
 
 
