@@ -17,7 +17,7 @@ from feedline.content.archive.kinds import KINDS
 from feedline.content.archive.staging import Staging
 from feedline.protocol.errors import SetupError
 
-from ..support.archive import export_records
+from ..support.archive import export_records, import_records
 from ..support.size import may_take_long, sized
 from .mutants import ODD_VALUES, Mutator, cases
 
@@ -127,6 +127,16 @@ async def test_archives(site, tmp_path):
     path.write_bytes(b"\n".join(map(msgspec.json.encode, records)))
     with contextlib.closing(Staging()) as staging:
         stage(staging, path)
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_a_parent_that_the_database_has_on_another_post_is_refused_before_any_write(site):
+    await import_records(site, archive(1)[1:])
+    before, records = await export_records(site), archive(2)[1:]
+    next(record for record in records if "parent_id" in record)["parent_id"] = "answer1"
+    with pytest.raises(BadLine, match="a comment on another post"):
+        await import_records(site, records)
+    assert await export_records(site) == before
 
 
 def test_every_odd_value_in_every_field_of_a_line():
