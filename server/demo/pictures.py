@@ -62,10 +62,11 @@ async def upload(author: Client, scene: Scene) -> Media:
 
 def _paint(scene: Scene) -> bytes:
     random, light = Random(), "#fff6dc"
-    shades = Image.linear_gradient("L")
+    rows = (bytes([255 * y // _SHORE]) * _WIDTH for y in range(_SHORE))
+    shades = Image.frombytes("L", (_WIDTH, _SHORE), b"".join(rows))
     picture = Image.new("RGB", (_WIDTH, _HEIGHT))
-    picture.paste(ImageOps.colorize(shades, scene.sky, scene.horizon).resize((_WIDTH, _SHORE)))
-    picture.paste(ImageOps.colorize(shades, scene.horizon, scene.sky).resize((_WIDTH, _SHORE)), (0, _SHORE))
+    picture.paste(ImageOps.colorize(shades, scene.sky, scene.horizon))
+    picture.paste(ImageOps.colorize(shades, scene.horizon, scene.sky), (0, _SHORE))
     pen = ImageDraw.Draw(picture)
 
     sun = random.randint(1100, 1600)
