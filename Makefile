@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run cluster test test-postgres bench autobahn fuzz rolling-restart lint pins
+.PHONY: run cluster test test-postgres bench autobahn fuzz full-size soak rolling-restart lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
@@ -38,7 +38,19 @@ rolling-restart: .venv/installed-dev
 	ROLLING_CLIENTS=5000 $(BIN)/pytest --capture no tests/server/ops/test_rolling_restart.py
 
 fuzz: .venv/installed-dev
+	@sh scripts/test-programs.sh
 	SCHEMATHESIS=long $(BIN)/pytest --capture no tests/server/api/test_schemathesis.py
+	FULL_SIZE=1 $(BIN)/pytest tests/fuzz
+
+# Crowds of sockets, full disks and long silences. `make test` does the same in small.
+full-size: .venv/installed-dev
+	@sh scripts/test-programs.sh
+	FULL_SIZE=1 $(BIN)/pytest --capture no tests/faults/test_crowds.py tests/faults/test_full_disk.py \
+		tests/faults/test_idle_proxy.py
+
+soak: .venv/installed
+	@sh scripts/test-programs.sh
+	$(BIN)/python bench/soak.py $(ARGS)
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

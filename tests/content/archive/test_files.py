@@ -98,7 +98,7 @@ BAD = {
     "there is no comment '1'": [vote("eve", comment_id=1)],
     "A comment at the top has no `parent_id`": [comment(2, 1, parent_id=0)],
     "a vote needs a `post_id`": [vote("eve")],
-    "either a `target` or a `community`": [{"type": "follow", "user": "ada"}],
+    "either a `target`, a `community`": [{"type": "follow", "user": "ada"}],
     "round in a circle": [comment(2, 1, parent_id=3), comment(3, 1, parent_id=2)],
     "a comment on another post": [comment(2, 1, parent_id=3), comment(3, 4), post(4)],
 }
