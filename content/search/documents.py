@@ -29,8 +29,8 @@ EVERY_POST, PRIVATE = words.term("every post"), words.term("private post")
 
 MAX_ANSWERS = 200
 MAX_ANSWERS_CHARS = 200_000
-# Together they fit in a tsvector, which holds a megabyte.
-_MAX_TERMS, _MAX_ANSWERS_TERMS = 60_000, 30_000
+# A post is indexed in one piece, with its answers, and nothing else runs on the node meanwhile.
+_MAX_TERMS = _MAX_ANSWERS_TERMS = 10_000
 
 
 def author_term(user: str) -> str:
@@ -171,15 +171,15 @@ def texts(connection: Connection, ids: Sequence[int]) -> list[Text]:
 
 
 def document_of(text: Text) -> Document:
-    heading = words.indexed(" ".join([text.title, *text.tags]))
+    heading = words.indexed(" ".join([text.title, *text.tags]), _MAX_TERMS)
     leading = [*text.marks, *map(words.in_heading, heading), *heading, *words.prefixes(text.title)]
-    terms = list(dict.fromkeys(leading + words.indexed(text.body)))[:_MAX_TERMS]
+    terms = list(dict.fromkeys(leading + words.indexed(text.body, _MAX_TERMS)))
     return Document(text.post, text.stamp, text.points, " ".join(terms), dict(_answers(text)))
 
 
 def _answers(text: Text) -> Iterator[tuple[str, str]]:
     room = _MAX_ANSWERS_TERMS
     for answer, body in text.answers.items():
-        if terms := room and words.indexed(body)[:room]:
+        if terms := room and words.indexed(body, room):
             room -= len(terms)
             yield str(answer), " ".join(terms)

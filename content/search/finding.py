@@ -94,7 +94,9 @@ def window(connection: Connection, weighed: Weighed, viewer: Viewer, start: Star
 
 def _hidden_from(viewer: Viewer) -> list[str]:
     """Only to spare a search from reading what it would drop. The rule itself is applied to what is found."""
-    hidden = [documents.author_term(person) for person in islice(viewer.hidden, _MAX_PASSED_OVER)]
+    # `hidden` also names people whose block has ended.
+    people = islice(viewer.hidden, _MAX_PASSED_OVER)
+    hidden = [documents.author_term(person) for person in people if not viewer.sees(person)]
     joined = cast(Collection[str] | None, viewer.memberships)
     if joined is not None and len(joined) <= _MAX_PASSED_OVER:
         hidden.append(without(documents.PRIVATE, list(map(documents.community_term, joined))))

@@ -7,9 +7,11 @@ text that could outlive a deletion.
 import re
 import unicodedata
 from base64 import b64encode
+from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, islice
+from typing import Literal
 
 # Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
 _UNSPACED = (
@@ -25,12 +27,16 @@ _WORD = re.compile(
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 # Accents, the vowel points of Hebrew and Arabic, and hyphens and joiners that do not show.
 _IGNORED = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
+# Normalising sorts each run of combining marks, in quadratic time. Two of the marks count as letters.
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 # snake_case, camelCase, HTTPServer (but not URLs), utf8, .NET
 _JOINT = re.compile(r"[_.]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=[0-9]+$)")
 _SILENT_E = re.compile(r"(?:[sxzoi]|[cs]h)e$")
 
 _MAX_CACHED_CHARS = 40
+# Korean grows threefold when it is decomposed. A text of ligatures alone could grow eighteenfold.
+_MAX_GROWTH, _SPARE_CHARS = 3, 1_000
 _PREFIX_CHARS = range(2, 9)
 
 
@@ -47,15 +53,23 @@ def in_heading(plain_term: str) -> str:
 
 def words_of(text: str) -> list[str]:
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
+        decomposed = _normalized("NFKD", text)[: _MAX_GROWTH * len(text) + _SPARE_CHARS]
+        text = _normalized("NFC", _IGNORED.sub("", decomposed))
     return _WORD.findall(text)
 
 
-def indexed(text: str) -> list[str]:
-    """Every term by which the text is found, once each."""
+def _normalized(form: Literal["NFC", "NFKD"], text: str) -> str:
+    return unicodedata.normalize(form, _MANY_MARKS.sub(r"\g<0> ", text))
+
+
+def indexed(text: str, limit: int) -> list[str]:
+    """The first terms by which the text is found, once each. No more than `limit` are worked out."""
     words = dict.fromkeys(words_of(text))
-    each = [_cached_terms(word) if len(word) <= _MAX_CACHED_CHARS else _terms(word) for word in words]
-    return list(dict.fromkeys(chain.from_iterable(each)))
+    if not text.isascii():
+        # A script without spaces makes two terms of each character, and would leave no room for other words.
+        words = sorted(words, key=lambda word: bool(_IS_UNSPACED(word)))
+    each = (_cached_terms(word) if len(word) <= _MAX_CACHED_CHARS else _terms(word) for word in words)
+    return list(dict.fromkeys(islice(chain.from_iterable(each), limit)))
 
 
 def sought(word: str) -> list[str]:
@@ -81,13 +95,16 @@ def _prefixes(word: str) -> tuple[str, ...]:
     return tuple(term(form[:size] + "*") for form in forms for size in _PREFIX_CHARS if size <= len(form))
 
 
-def _terms(word: str) -> tuple[str, ...]:
+def _terms(word: str) -> Iterator[str]:
     if _IS_UNSPACED(word):
-        return tuple(map(term, {*word, *_pairs(word)}))
-    return tuple(term(_stem(form)) for form in _forms(word))
+        pieces = (word[start : start + size] for start in range(len(word)) for size in (1, 2))
+        return map(term, dict.fromkeys(pieces))
+    return (term(_stem(form)) for form in _forms(word))
 
 
-_cached_terms = lru_cache(50_000)(_terms)
+@lru_cache(50_000)
+def _cached_terms(word: str) -> tuple[str, ...]:
+    return tuple(_terms(word))
 
 
 def _forms(word: str) -> list[str]:

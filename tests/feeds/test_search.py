@@ -1,9 +1,12 @@
 import asyncio
 import random
+import unicodedata
+from itertools import groupby
 from urllib.parse import quote
 
 import pytest
-from feedline.content.search import index, words
+from feedline.content import visibility
+from feedline.content.search import documents, index, words
 from feedline.fanout import indexing
 from feedline.protocol.search import QUERY_CHARS
 from feedline.server.jobs import jobs_of
@@ -36,6 +39,7 @@ def by_hand(monkeypatch):
 
     monkeypatch.setattr("feedline.server.node.jobs_of", others)
     monkeypatch.setattr(indexing, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(indexing, "_MAX_REST_SECONDS", 0)
 
 
 @pytest.fixture
@@ -334,6 +338,66 @@ async def test_the_largest_post_is_found_by_its_last_word(site):
     await comment(ann, post, "alpha " + noise())
     await indexed(site)
     assert await found(ann, "alpha omega") == [post]
+    size = select(tables.search.search_documents.c.size)
+    assert await site.nodes[0].database.read(lambda connection: connection.scalar(size)) < 200_000
+
+
+@on_one_database
+@pytest.mark.parametrize("max_waiting", [1, 100])
+async def test_edits_are_indexed_smallest_first_with_rests_and_a_kill_loses_none(
+    site, monkeypatch, max_waiting
+):
+    ann, steps, document_of = site.client("ann"), [], documents.document_of
+    await indexed(site)
+    large, middling, small = [await ask(ann, "word", "x" * size) for size in (300, 200, 100)]
+
+    async def rest(began):
+        steps.append("rest")
+        if len(steps) == 4:
+            raise InterruptedError
+
+    monkeypatch.setattr(indexing, "_POSTS_A_WRITE", 1)
+    monkeypatch.setattr(indexing, "_MAX_WAITING", max_waiting)
+    monkeypatch.setattr(indexing, "_rest", rest)
+    monkeypatch.setattr(
+        documents, "document_of", lambda text: steps.append(str(text.post)) or document_of(text)
+    )
+    with pytest.raises(InterruptedError):
+        await indexed(site)
+    await indexed(site)
+    assert steps == [small, "rest", middling, "rest", large, "rest"]
+    assert len(await found(ann, "word")) == 3
+
+
+def test_no_long_run_of_marks_is_normalised_and_no_text_grows_much(monkeypatch):
+    normalize, runs = unicodedata.normalize, []
+
+    def is_mark(char):
+        return bool(unicodedata.combining(normalize("NFKD", char)[0]))
+
+    def watched(form, text):
+        runs.extend(len(list(run)) for marks, run in groupby(text, is_mark) if marks)
+        return normalize(form, text)
+
+    marks = "".join(filter(is_mark, map(chr, range(0x20000))))
+    with monkeypatch.context() as patch:
+        patch.setattr(unicodedata, "normalize", watched)
+        # The joiners are dropped between the two passes.
+        for text in marks, "\u0f73" * 500, "\uff9e\u0f71" * 500, "\u0f73\u200d" * 500:
+            assert words.words_of(f"caf\u00e9 {text} end")[0] == "cafe"
+    assert 0 < max(runs) <= 30
+    assert len("".join(words.words_of("\ufdfa" * 5_000))) < 20_000
+
+
+@on_one_database
+async def test_someone_with_many_ties_finds_those_they_have_unblocked(site, monkeypatch):
+    monkeypatch.setattr(visibility, "CROWD", 1)
+    eve, post = site.client("eve"), await ask(site.client("ann"), "zebra")
+    await ask(site.client("bob"), "zebra")
+    await indexed(site)
+    await asyncio.gather(eve.block("ann"), eve.block("bob"))
+    await eve.unblock("ann")
+    assert await found(eve, "zebra") == [post]
 
 
 @on_each_database
