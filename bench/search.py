@@ -111,20 +111,24 @@ def check(visible, parameters, wanted, page):
 
 async def measure(servers, url, queries):
     times, pages = defaultdict(list), defaultdict(list)
-    async with Client(url, sign_token(servers.secret, "stranger")) as reader:
-        for kind, each in queries.items():
+    for kind, each in queries.items():
+        # Each kind has its own reader, who stays within the default --search-rate.
+        async with Client(url, sign_token(servers.secret, f"stranger {kind}")) as reader:
             for path, parameters, _ in each:
                 began = time.perf_counter()
                 page = await reader.request("GET", path, query=parameters)
                 times[kind].append((time.perf_counter() - began) * 1_000)
                 pages[kind].append([post["foreign_id"] for post in page["items"]])
 
-        async with servers.client(url, "ann") as writer:
-            post, began = await writer.create_post("unheard"), time.perf_counter()
-            while not (await reader.request("GET", "/v1/search", query={"q": "unheard"}))["items"]:
-                await asyncio.sleep(0.02)
-            print(f"  a new post is found after {time.perf_counter() - began:.2f} s")
-            await writer.request("DELETE", f"/v1/posts/{post.id}")
+    async with (
+        Client(url, sign_token(servers.secret, "stranger")) as reader,
+        servers.client(url, "ann") as writer,
+    ):
+        post, began = await writer.create_post("unheard"), time.perf_counter()
+        while not (await reader.request("GET", "/v1/search", query={"q": "unheard"}))["items"]:
+            await asyncio.sleep(0.02)
+        print(f"  a new post is found after {time.perf_counter() - began:.2f} s")
+        await writer.request("DELETE", f"/v1/posts/{post.id}")
     return times, pages
 
 
@@ -173,7 +177,7 @@ def main(servers, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--posts", type=int, default=200_000)
-    parser.add_argument("--queries", type=int, default=200, help="of each kind")
+    parser.add_argument("--queries", type=int, default=200, help="of each kind, at most 600")
     parser.add_argument("--on", nargs="+", choices=["sqlite", "postgres"], default=["sqlite", "postgres"])
     with Servers() as servers:
         main(servers, parser.parse_args())

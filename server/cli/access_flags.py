@@ -53,9 +53,11 @@ _FLAGS = (
         callback=_networks,
     ),
     _rate_flag("--write-rate", "A user's HTTP writes, or `off`."),
+    _rate_flag("--search-rate", "A user's searches, or `off`."),
     _rate_flag("--command-rate", "A user's socket commands, or `off`."),
     _rate_flag("--connect-rate", "A user's new sockets and event streams, or `off`."),
     _rate_flag("--address-write-rate", "The same for the signed-out at one address."),
+    _rate_flag("--address-search-rate", "The same for the signed-out at one address."),
     _rate_flag("--address-command-rate", "The same for the signed-out at one address."),
     _rate_flag("--address-connect-rate", "The same for the signed-out at one address."),
     flag(

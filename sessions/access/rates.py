@@ -19,7 +19,7 @@ from .settings import AccessSettings, Rate
 
 LIMITED = prometheus_client.Counter("feedline_rate_limited", "Refusals by a rate limit.", ["limit"])
 
-Action = Literal["write", "command", "connect"]
+Action = Literal["write", "search", "command", "connect"]
 # A node's latest reports: the number of each, and what was spent since the one before, by limit and spender.
 Reports = list[tuple[int, dict[str, dict[str, int]]]]
 
@@ -108,7 +108,7 @@ class Rates:
             self.on_urgent()
         whose = "this user" if name == action else "this address"
         stated = f"{limit.rate.count} in {limit.rate.seconds:g} s"
-        raise RateLimited(f"{whose} is past the limit on {action}s, {stated}", wait)
+        raise RateLimited(f"{whose} is past the {action} limit, {stated}", wait)
 
     def refund_connect(self, address: str | None) -> None:
         """A handshake shows no token, so it is charged to its address until it proves to be a user's."""

@@ -33,6 +33,18 @@ def redis(tmp_path):
 
 
 @only_sqlite
+async def test_every_kind_of_search_is_limited(start_site):
+    site = await start_site(public=True, access=AccessSettings(search_rate=THREE, address_search_rate=THREE))
+    searches = [
+        ("GET", "/v1/search?q=a", None),
+        ("POST", "/v1/search", '{"q": "a"}'),
+        ("GET", "/v1/search/duplicates?title=a", None),
+    ]
+    for token in site.token("ann"), site.token("bob"), None:
+        assert [(await send(site.url, *each, token)).status for each in searches * 2] == [200] * 3 + [429] * 3
+
+
+@only_sqlite
 async def test_writes_are_limited_for_each_user_but_not_reads_nor_the_backend(start_site):
     site = await start_site(access=AccessSettings(write_rate=THREE))
     ann, backend = site.client("ann"), site.backend("ann")

@@ -2,11 +2,13 @@
 
 import json
 import re
+from urllib.parse import quote, urlsplit
 
 import pytest
+from feedline.protocol.search import QUERY_CHARS
 from feedline.server.cli.serve import serve
 
-from ...support.nginx import DEPLOY
+from ...support.nginx import DEPLOY, Nginx
 from ...support.requests import send
 from ...test_layout import LAYERS
 
@@ -25,6 +27,13 @@ async def test_every_metric_in_the_dashboard_the_alerts_and_the_docs_exists(site
     for text in texts:
         named = set(re.findall(r"feedline_\w+", text))
         assert named and named <= known
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_nginx_passes_on_the_longest_search(site, tmp_path):
+    target = "/v1/search?q=" + quote("\U0001f600" * QUERY_CHARS)
+    with Nginx(tmp_path, [urlsplit(site.url).port]) as nginx:
+        assert (await send(nginx.url, "GET", target, token=site.token("ann"))).status == 200
 
 
 def test_every_variable_is_one_that_a_node_reads():
