@@ -6,7 +6,7 @@ from functools import partial
 
 from ..support.requests import refusal
 from . import writing
-from .model import APPS, BACKEND, TAGS, THREADS, USERS, views_of
+from .model import APPS, BACKEND, TAGS, THREADS, USERS, seq_of, views_of
 from .state import Event, Skip
 
 WEIGHTS = {}
@@ -227,14 +227,14 @@ async def resume(world):
 
 @action(2)
 async def rewind(world):
-    """A device starts again from any old position."""
+    """A device starts again from any position that it has passed."""
     device = _some_device(world)
     positions = [world.pick(world.history).position for _ in device.watches]
     reconnecting = world.reconnect(device)
     await device.drop()
     for watch, position in zip(device.watches, positions, strict=True):
         watch.check()
-        watch.begin(position)
+        watch.begin(min(position, watch.position, key=seq_of))
     await reconnecting
 
 

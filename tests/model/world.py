@@ -74,7 +74,8 @@ class World:
         return f"{word} {next(self._serial)} {self.pick(TOPICS)}"
 
     def some_actions(self, count):
-        return self.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=count)
+        """The rare ones go first, or the common would nearly always have claimed what they need."""
+        return sorted(self.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=count), key=WEIGHTS.get)
 
     def device_of(self, user):
         return next(device for device in self.devices if device.viewer == user)
