@@ -116,6 +116,10 @@ class Api:
             "POST", "/v1/media", Upload(image), into=Media, idempotency_key=idempotency_key
         )
 
+    async def delete_image(self, url: str) -> None:
+        """Takes its URL, or the name at the end of that."""
+        await self.request("DELETE", _path("media", url.rpartition("/")[2]))
+
     async def ping_view(self, id: str, seconds: float | None = None) -> bool:
         """Tells whether it was enough to count as a view."""
         return (

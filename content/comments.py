@@ -94,7 +94,7 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD, [asdict(row) for row in added])
-        uploads.attach_to_comments(connection, added)
+        uploads.attach_to_comments(connection, [(creations[place].actor, row) for place, row in rows.items()])
         counts.note(transaction, (change for row in added if row.listed for change in count_changes(row, 1)))
         holds.add(transaction, [(row.post, row.id) for row in added if not row.listed])
         for (place, row), comment in zip(rows.items(), show(connection, added), strict=True):
@@ -144,7 +144,7 @@ def _revise(
     if holds.catch_edit(transaction, actor, item):
         row = _move(transaction, item, "held")
     row = _update(connection, row, body=body, edited_at=transaction.now())
-    uploads.attach_to_comments(connection, [row])
+    uploads.attach_to_comments(connection, [(actor, row)])
     (comment,) = show(connection, [row])
     told = row.status == item.post_status == "live"
     return comment, _log(transaction, "comment.updated", row, comment, item.gate, mark, told)

@@ -93,7 +93,9 @@ def _profile(transaction: Transaction, user: str) -> bool:
     connection.execute(
         update(events).filter_by(type="user.updated").where(events.c.seq.in_(own)).values(data=b"")
     )
-    users.update_profile(transaction, [users.ProfileUpdate(user, ProfileChange(None, None, None))])
+    users.update_profile(
+        transaction, [users.ProfileUpdate(Actor(user), user, ProfileChange(None, None, None))]
+    )
     connection.execute(delete(tables.users).filter_by(id=user))
     connection.info[ERASED] = True
     return False

@@ -34,6 +34,8 @@ class Actor(NamedTuple):
     moderator: bool = False
     # Whether what they write is held for the publish gate.
     screened: bool = False
+    # The backend's own name, when it acts for `user`.
+    agent: str | None = None
 
     @property
     def viewer(self) -> str:

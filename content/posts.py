@@ -82,7 +82,7 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     if added := list(rows.values()):
         items.make_ids_unique(connection, added)
         connection.execute(_ADD_POSTS, [asdict(row) for row in added])
-        uploads.attach_to_posts(connection, added)
+        uploads.attach_to_posts(connection, [(creations[place].actor, row) for place, row in rows.items()])
         _list(connection, [row for row in added if row.status == "live"])
         holds.add(transaction, [(row.id, row.id) for row in added if row.status == "held"])
         famous = celebrities.settle(transaction, {row.author for row in added})
@@ -130,7 +130,7 @@ def _revise(
         _withdraw(transaction, before, item.gate)
         columns = columns | {"status": "held"}
     row = _update(connection, row, **columns, edited_at=transaction.now())
-    uploads.attach_to_posts(connection, [row])
+    uploads.attach_to_posts(connection, [(actor, row)])
     (post,) = show(connection, [row])
     if row.status != "live":
         return post, _log(transaction, "item.changed", row, post, item.gate, mark)
@@ -150,6 +150,8 @@ def remove(transaction: Transaction, request: items.Deletion) -> traces.Deleted 
     # Only events that have been written can be erased.
     transaction.flush()
     _withdraw(transaction, row, item.gate)
+    if item.status == "removed":
+        uploads.delete_removed(connection, item.id, [item.id])
     connection.execute(delete(posts).filter_by(id=item.id))
     return traces.forget(transaction, traces.Deleted(item.id, item.id))
 

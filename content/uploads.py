@@ -1,10 +1,11 @@
-"""Which uploads there are, and what uses them. An upload lives as long as something names its URL."""
+"""Which uploads there are, and what uses them. An upload lives as long as its owner names its URL."""
 
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
 
+from ..protocol.errors import Refusal
 from ..protocol.media import names_in
 from ..store.dialects import among, insert_rows
 from ..store.log import Event
@@ -13,6 +14,7 @@ from ..store.tables.uploads import upload_parts, upload_uses, uploads
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import one_by_one
 from .idempotency import once_per_key
+from .items import Actor, Deletion, missing
 
 if TYPE_CHECKING:
     from .comment_rows import CommentRow
@@ -20,12 +22,25 @@ if TYPE_CHECKING:
 
 # Time enough to write the post.
 UNUSED_SECONDS = 24 * 3600
+MAX_UNUSED = 1_000
 _STEP_ROWS = 200
 
 _u, _use = uploads.c, upload_uses.c
 _DELETED = {"expires_at": 0, "owner": None}
 _KEPT = _u.expires_at.is_distinct_from(0)
 _USED = exists().where(_use.upload == _u.name)
+_p, _c = posts.c, comments.c
+_POST_REMOVED = exists().where(_p.id == _use.post, _p.status == "removed").correlate_except(posts)
+_COMMENT_REMOVED = (
+    exists()
+    .where(_c.post == _use.post, _c.id == _use.item, _c.status == "removed")
+    .correlate_except(comments)
+)
+# The use is itself removed, and not merely under a post that is. And it is the owner's.
+_CONDEMNS = or_(
+    _POST_REMOVED.where(_p.id == _use.item, _p.author == _u.owner),
+    _COMMENT_REMOVED.where(_c.author == _u.owner),
+)
 
 
 class Upload(NamedTuple):
@@ -38,6 +53,8 @@ class Upload(NamedTuple):
 class Reservation(NamedTuple):
     upload: Upload
     mark: RequestMark | None
+    # Of the owner's uploads that nothing uses yet. None for the backend, which has no limit.
+    max_unused_bytes: int | None
 
 
 class Use(NamedTuple):
@@ -54,31 +71,54 @@ _UPLOADS = select(*(_u[name] for name in Upload._fields))
 @one_by_one
 def reserve(transaction: Transaction, request: Reservation) -> Event:
     """The result's data is the name: with a key that was used before, the one given then."""
+    if request.max_unused_bytes is not None:
+        _require_room(transaction.connection, request.upload, request.max_unused_bytes)
     row = request.upload._asdict() | {"expires_at": transaction.now() + UNUSED_SECONDS * 10**6}
     transaction.connection.execute(insert(uploads), row)
     return transaction.log("note", [], request.upload.name.encode(), mark=request.mark)
 
 
+def _require_room(connection: Connection, upload: Upload, max_bytes: int) -> None:
+    unused = select(func.count(), func.sum(_u.size_bytes)).where(_u.owner == upload.owner, _u.expires_at > 0)
+    count, size_bytes = connection.execute(unused).one()
+    if count >= MAX_UNUSED or (size_bytes or 0) + upload.size_bytes > max_bytes:
+        limit = f"{MAX_UNUSED} uploads that nothing uses, of {max_bytes} bytes in all"
+        raise Refusal("too_many", f"a user may have at most {limit}: use or delete some")
+
+
 def find(connection: Connection, name: str, *, even_removed: bool = True) -> Upload | None:
-    """An upload is removed when all that uses it has been, by a moderator."""
+    """An upload is removed when a moderator has removed any of its owner's uses, or all uses."""
     query = _UPLOADS.where(_u.name == name, _KEPT)
     if not even_removed:
-        post_removed = exists().where(posts.c.id == _use.post, posts.c.status == "removed")
-        comment_removed = exists().where(
-            comments.c.post == _use.post, comments.c.id == _use.item, comments.c.status == "removed"
-        )
-        query = query.where(~_USED | _USED.where(~post_removed, ~comment_removed))
+        query = query.where(~_USED | _USED.where(~_POST_REMOVED, ~_COMMENT_REMOVED), ~_USED.where(_CONDEMNS))
     row = connection.execute(query).first()
     return Upload(*row) if row else None
 
 
-def attach_to_posts(connection: Connection, rows: Iterable["PostRow"]) -> None:
-    named = ((row.id, names_in(row.media, row.url, row.title, row.body, row.data)) for row in rows)
-    attach(connection, (Use(post, post, "", name) for post, names in named for name in names))
+def attach_to_posts(connection: Connection, written: Iterable[tuple[Actor, "PostRow"]]) -> None:
+    uses = [
+        (actor, Use(row.id, row.id, "", name))
+        for actor, row in written
+        for name in names_in(row.media, row.url, row.title, row.body, row.data)
+    ]
+    _attach_own(connection, uses)
 
 
-def attach_to_comments(connection: Connection, rows: Iterable["CommentRow"]) -> None:
-    attach(connection, (Use(row.post, row.id, "", name) for row in rows for name in names_in(row.body)))
+def attach_to_comments(connection: Connection, written: Iterable[tuple[Actor, "CommentRow"]]) -> None:
+    uses = [(actor, Use(row.post, row.id, "", name)) for actor, row in written for name in names_in(row.body)]
+    _attach_own(connection, uses)
+
+
+def _attach_own(connection: Connection, uses: list[tuple[Actor, Use]]) -> None:
+    """A link to another's upload is no use, or anyone who saw an image could keep it online."""
+    if uses:
+        query = select(_u.name, _u.owner).where(among("names", _u.name), _KEPT)
+        owners = dict(connection.execute(query, {"names": [use.upload for _, use in uses]}).all())
+        attach(connection, (use for actor, use in uses if _may_keep(actor, owners.get(use.upload))))
+
+
+def _may_keep(actor: Actor, owner: str | None) -> bool:
+    return owner is not None and (actor.moderator or owner in (actor.user, actor.agent))
 
 
 def attach(connection: Connection, uses: Iterable[Use]) -> int:
@@ -91,9 +131,9 @@ def attach(connection: Connection, uses: Iterable[Use]) -> int:
     return connection.execute(add, {"rows": [use for use in uses if use.upload in kept]}).rowcount
 
 
-def set_for_profile(connection: Connection, user: str, *texts: str | None) -> None:
+def set_for_profile(connection: Connection, actor: Actor, user: str, *texts: str | None) -> None:
     names = names_in(*texts)
-    attach(connection, (Use(0, 0, user, name) for name in names))
+    _attach_own(connection, [(actor, Use(0, 0, user, name)) for name in names])
     _release(connection, _use.post == 0, _use.item == 0, _use.profile == user, _use.upload.not_in(names))
 
 
@@ -105,14 +145,32 @@ def _release(connection: Connection, *which: ColumnElement[bool], **parameters: 
         connection.execute(unused, {"names": names})
 
 
+@one_by_one
+def remove(transaction: Transaction, request: Deletion) -> None:
+    actor, name = request
+    if not (upload := find(transaction.connection, name)):
+        raise missing("image", name)
+    if not _may_keep(actor, upload.owner):
+        raise Refusal("forbidden", "only its uploader or the backend may delete an image")
+    _delete(transaction.connection, [name])
+
+
+def delete_removed(connection: Connection, post: int, ids: Collection[int]) -> None:
+    """Before the items' rows go. Or deleting a removed item would bring back an image with other uses."""
+    query = select(_u.name).join_from(upload_uses, uploads, _u.name == _use.upload)
+    query = query.where(_use.post == post, among("ids", _use.item), _CONDEMNS)
+    _delete(connection, connection.scalars(query, {"ids": list(ids)}).all())
+
+
 def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
+    delete_removed(transaction.connection, post, ids)
     which = _use.post == post, _use.profile == "", among("ids", _use.item)
     _release(transaction.connection, *which, ids=list(ids))
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:
     """Their uploads go, whoever else has linked to them."""
-    set_for_profile(transaction.connection, user)
+    set_for_profile(transaction.connection, Actor(user), user)
     return _delete_some(transaction.connection, _u.owner == user)
 
 
@@ -127,10 +185,15 @@ def expire_some(transaction: Transaction, now: int) -> None:
 
 def _delete_some(connection: Connection, which: ColumnElement[bool]) -> bool:
     """Tells whether more are due."""
-    names = {"names": connection.scalars(select(_u.name).where(which).limit(_STEP_ROWS)).all()}
-    connection.execute(update(uploads).where(among("names", _u.name)).values(_DELETED), names)
-    connection.execute(delete(upload_uses).where(among("names", _use.upload)), names)
-    return len(names["names"]) == _STEP_ROWS
+    names = connection.scalars(select(_u.name).where(which).limit(_STEP_ROWS)).all()
+    _delete(connection, names)
+    return len(names) == _STEP_ROWS
+
+
+def _delete(connection: Connection, names: Collection[str]) -> None:
+    if names:
+        connection.execute(update(uploads).where(among("names", _u.name)).values(_DELETED), {"names": names})
+        connection.execute(delete(upload_uses).where(among("names", _use.upload)), {"names": names})
 
 
 def deleted(connection: Connection, *, only_in_database: bool) -> list[str]:

@@ -16,6 +16,7 @@ from ..store.tables import users
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
 from . import celebrities, uploads
+from .items import Actor
 from .visibility import load_viewer
 
 _NONE = Counter[str]()
@@ -23,6 +24,7 @@ _USERS = select(*(users.c[name] for name in User.__struct_fields__)).where(among
 
 
 class ProfileUpdate(NamedTuple):
+    actor: Actor
     user: str
     change: ProfileChange
 
@@ -50,7 +52,7 @@ def update_profile(transaction: Transaction, request: ProfileUpdate) -> User:
     if after != before:
         statement = upsert(connection, users).values(id=user, **changes)
         connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=changes))
-        uploads.set_for_profile(connection, user, after.avatar, after.bio)
+        uploads.set_for_profile(connection, request.actor, user, after.avatar, after.bio)
 
     # Pages that people hold show the name and avatar beside each post.
     if as_author(after) != as_author(before):

@@ -79,9 +79,11 @@ class Images:
                 raise Refusal("invalid_request", f"an upload may take {_RECEIVE_SECONDS} seconds") from None
 
             mark = mark_of(digest.digest())
-            picture = await self._redrawer.redraw(sent, redrawn)
+            picture = await self._redrawer.redraw(actor.user, sent, redrawn)
             self.check_size(redrawn.seek(0, os.SEEK_END) // _MAX_GROWTH)
-            return await self.library.add(actor.user, redrawn, picture.extension, mark), picture
+            # Room for the fullest post.
+            room = None if actor.moderator else limits.MEDIA * self._max_bytes * _MAX_GROWTH
+            return await self.library.add(actor.user, redrawn, picture.extension, mark, room), picture
 
     @contextmanager
     def _turn(self, actor: Actor) -> Generator[None]:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import IO, NamedTuple
+from weakref import WeakValueDictionary
 
 from ...protocol.errors import Refusal
 
@@ -30,9 +31,11 @@ class Redrawer:
     def __init__(self, max_pixels: int) -> None:
         self._command = [sys.executable, "-P", _PROGRAM, str(max_pixels), str(_MAX_SECONDS)]
         self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._users = WeakValueDictionary[str, asyncio.Lock]()
 
-    async def redraw(self, source: IO[bytes], target: IO[bytes]) -> Picture:
-        async with self._turns:
+    async def redraw(self, user: str, source: IO[bytes], target: IO[bytes]) -> Picture:
+        """A user holds or awaits only one turn, so nobody waits behind all of another's images."""
+        async with self._users.setdefault(user, asyncio.Lock()), self._turns:
             ended = await asyncio.to_thread(self._run, source, target)
         if ended.returncode == -signal.SIGALRM:
             raise Refusal("too_large", f"the image takes more than {_MAX_SECONDS} seconds to process")

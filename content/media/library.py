@@ -28,12 +28,21 @@ class Library:
         self._store = store
         self._parts = DatabaseFiles(database)
 
-    async def add(self, owner: str, file: IO[bytes], extension: str, mark: RequestMark | None) -> str:
+    async def add(
+        self,
+        owner: str,
+        file: IO[bytes],
+        extension: str,
+        mark: RequestMark | None,
+        max_unused_bytes: int | None = None,
+    ) -> str:
         """Returns its name. A repeat with the same key writes the file again, in case that had failed."""
         new = Upload(
             f"{secrets.token_hex(16)}.{extension}", owner, file.seek(0, os.SEEK_END), not self._store
         )
-        name = (await self._writer.submit(uploads.reserve, Reservation(new, mark))).data.decode()
+        name = (
+            await self._writer.submit(uploads.reserve, Reservation(new, mark, max_unused_bytes))
+        ).data.decode()
         if upload := await self._database.read(uploads.find, name):
             file.seek(0)
             await self._place_of(upload).put(name, file)

@@ -1,5 +1,6 @@
 """Uploading images, and serving them."""
 
+import re
 from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from aiohttp import BodyPartReader, web
 from ...content import items, uploads
 from ...protocol.errors import Refusal
 from ...protocol.media import CONTENT_TYPES, NAME, PATH, Uploaded
+from ...protocol.models import Name
 from .call import Call, Services
 from .routes import Routes, bearer_token
 
@@ -40,7 +42,7 @@ _BROWSER_SECONDS = 3600
 
 @routes("POST", "/v1/media", "post", status=201)
 async def upload_image(call: Call) -> Uploaded:
-    """Uploads a JPEG, PNG, GIF or WebP image. It is kept while a post, comment or profile names its URL."""
+    """Uploads a JPEG, PNG, GIF or WebP image. It is kept while the uploader's posts or profile name it."""
     request, images = call.request, call.node.images
     if request.content_type != "multipart/form-data" or "Content-Encoding" in request.headers:
         raise Refusal("invalid_request", f"{_HOW}, with no Content-Encoding")
@@ -50,6 +52,12 @@ async def upload_image(call: Call) -> Uploaded:
         call.caller.actor(), _file_in(call), lambda digest: call._replace(content=digest).idempotency_mark()
     )
     return Uploaded(site + PATH + name, picture.width, picture.height)
+
+
+@routes("DELETE", "/v1/media/{name}", "post")
+async def delete_image(call: Call, name: Name) -> None:
+    """Deletes an image, whatever uses it. For its uploader and the backend. `name` is the end of its URL."""
+    await call.node.writer.submit(uploads.remove, items.Deletion(call.caller.actor(), name))
 
 
 async def _file_in(call: Call) -> AsyncIterator[bytes]:
@@ -69,12 +77,14 @@ async def _file_in(call: Call) -> AsyncIterator[bytes]:
 
 
 def add_routes(app: web.Application, node: Services) -> None:
-    app.router.add_get(f"{PATH}{{name:{NAME}}}", partial(_serve, node))
+    app.router.add_get(PATH + "{name}", partial(_serve, node))
 
 
 async def _serve(node: Services, request: web.Request) -> web.Response:
     """An <img> sends no token. But only those who are shown a post learn its images' names."""
     name, token = request.match_info["name"], bearer_token(request)
+    if not re.fullmatch(NAME, name):
+        raise Refusal("not_found", "that is not the name of an image")
     moderates = token is not None and (await node.guard.caller(token, remember=True)).is_moderator
     if not (upload := await node.database.read(uploads.find, name, even_removed=moderates)):
         raise items.missing("image", name)

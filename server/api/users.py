@@ -21,7 +21,9 @@ async def update_user(call: Call, id: Name, body: ProfileChange) -> User:
     """Changes the caller's profile. The backend may change anyone's."""
     if id != call.caller.require_user():
         call.caller.require_backend("change another user's profile")
-    return await call.node.writer.submit(users.update_profile, users.ProfileUpdate(id, body))
+    return await call.node.writer.submit(
+        users.update_profile, users.ProfileUpdate(call.caller.actor(), id, body)
+    )
 
 
 @routes("DELETE", "/v1/users/{id}", "profile")

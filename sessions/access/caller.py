@@ -55,7 +55,7 @@ class Caller(NamedTuple):
         return MODERATOR if self.is_moderator else self.user
 
     def actor(self) -> Actor:
-        return Actor(self.require_user(), self.is_moderator)
+        return Actor(self.require_user(), self.is_moderator, agent=self.holder if self.delegated else None)
 
     def acting_as(self, user: str | None) -> Self:
         if user is None:

@@ -15,7 +15,7 @@ uploads = Table(
     Column("in_database", Boolean, nullable=False),
     # None while something uses it. 0 once it is deleted, and only its file has yet to go.
     Column("expires_at", Int64),
-    Index("uploads_by_owner", "owner"),
+    Index("uploads_by_owner", "owner", "expires_at"),
     Index("uploads_by_expiry", "expires_at", **partial("expires_at IS NOT NULL")),
     Index("uploads_in_database", "in_database", "name"),
 )

@@ -19,7 +19,7 @@ def upgrade() -> None:
         sa.Column("in_database", sa.Boolean, nullable=False),
         sa.Column("expires_at", Int64),
     )
-    op.create_index("uploads_by_owner", "uploads", ["owner"])
+    op.create_index("uploads_by_owner", "uploads", ["owner", "expires_at"])
     expiring = sa.text("expires_at IS NOT NULL")
     op.create_index(
         "uploads_by_expiry", "uploads", ["expires_at"], sqlite_where=expiring, postgresql_where=expiring

@@ -62,6 +62,7 @@ async def test_no_route_is_missing(site, gateway, connect):
     media = [await bob.upload_image(picture.getvalue())]
     question = await bob.create_post(kind="question", title="Why zebras", tags=["c#"], media=media)
     assert (question.media, media[0].width) == (media, 3)
+    await bob.delete_image(media[0].url)
     await ann.follow("c#", kind="tag")
     assert await each(ann.followed_tags(), "name") == ["c#"]
     await until(lambda: each(ann.search("zebra")))

@@ -2,13 +2,15 @@ import asyncio
 import io
 import random
 import socket
+import threading
 import time
 from urllib.parse import urlsplit
 
 import pytest
 from feedline.content import uploads
+from feedline.content.media.images import Redrawer
 from feedline.protocol import limits
-from feedline.protocol.errors import SetupError
+from feedline.protocol.errors import Refusal, SetupError
 from feedline.server.jobs import jobs_of
 from feedline.server.media import library_of
 from feedline.server.scheduler import run_now
@@ -19,7 +21,7 @@ from sqlalchemy import delete, select
 
 from ...support.archive import export_records, import_records
 from ...support.discussion import comment, community, moderate
-from ...support.requests import send
+from ...support.requests import refusal, send
 from ...support.s3 import S3
 from ...support.site import until
 
@@ -235,6 +237,77 @@ async def test_a_hidden_posts_images_are_named_to_nobody_and_a_removed_ones_not_
     assert (review.status, review.headers["Cache-Control"]) == (200, "no-store")
     await moderate(site, "post", posts[2], "live")
     assert await served(site, removed) == [removed]
+
+
+@on_both
+async def test_only_its_owner_and_the_backend_keep_an_image_or_delete_it(site):
+    ann, eve, backend = site.client("ann"), site.client("eve"), site.backend()
+    linked, featured, dropped, banned = [await stored(site) for _ in range(4)]
+    post = await ann.create_post(f"{linked} {featured}")
+    await backend.create_post(f"{featured} {dropped} {banned}")
+    await eve.update_user("eve", bio=linked)
+    await comment(site.backend("eve"), (await eve.create_post(linked)).id, linked)
+    await moderate(site, "post", (await eve.create_post(featured)).id, "removed")
+    await ann.delete_post(post.id)
+
+    assert await refusal(eve.delete_image(dropped)) == (403, "forbidden")
+    await asyncio.gather(ann.delete_image(dropped), backend.delete_image(banned))
+    assert await refusal(ann.delete_image(dropped)) == (404, "not_found")
+    assert await served(site, linked, featured, dropped, banned) == [featured]
+
+    supplied = await stored(site, "backend")
+    await site.backend("eve").create_post(supplied)
+    assert await files(site) == {featured, supplied}
+    assert await column(site, tables.uploads.c.expires_at) == {None}
+
+
+@on_both
+async def test_no_other_use_brings_back_a_removed_image(site):
+    ann, in_post, in_reply, innocent = site.client("ann"), *[await stored(site) for _ in range(3)]
+    post, bobs = (await ann.create_post(in_post)).id, (await site.client("bob").create_post("his")).id
+    reply = await comment(ann, bobs, in_reply)
+    await comment(ann, bobs, innocent)
+    for kind, item in ("comment", reply), ("post", post), ("post", bobs):
+        await moderate(site, kind, item, "removed")
+    await ann.update_user("ann", bio=f"{in_post} {in_reply} {innocent}")
+    assert await served(site, in_post, in_reply, innocent) == [innocent]
+
+    await site.backend().delete_post(post)
+    await site.backend().delete_post(bobs)
+    assert await served(site, in_post, in_reply, innocent) == [innocent]
+
+
+@on_sqlite
+async def test_one_users_images_take_one_turn(site, monkeypatch):
+    run, entered, release = Redrawer._run, [], threading.Event()
+
+    def held_up(self, source, target):
+        if source.tell() > 500:
+            entered.append(source)
+            release.wait(20)
+        return run(self, source, target)
+
+    monkeypatch.setattr(Redrawer, "_run", held_up)
+    anns = asyncio.gather(*(upload(site, picture(20)) for _ in range(2)))
+    await until(lambda: entered and site.nodes[0].images._under_way.total() == 2)
+    assert (await post_form(site, form(picture()), user="bob")).status == 201
+    assert len(entered) == 1
+    release.set()
+    await anns
+
+
+@on_both
+async def test_a_user_has_only_so_much_that_is_unused(start_site, monkeypatch):
+    monkeypatch.setattr(limits, "MEDIA", 1)
+    site = await start_site(max_upload_bytes=len(picture()))
+    used, *_ = [await stored(site) for _ in range(3)]
+    assert (await post_form(site, form(picture()))).json["error"]["code"] == "too_many"
+    await site.client("ann").create_post(used)
+    await upload(site, picture(7))
+
+    monkeypatch.setattr(uploads, "MAX_UNUSED", 3)
+    with pytest.raises(Refusal, match="at most 3 uploads"):
+        await site.nodes[0].images.library.add("ann", io.BytesIO(b"x"), "png", None, 10**9)
 
 
 @pytest.mark.parametrize("deployment", ["postgres"])

@@ -70,9 +70,7 @@ class Stage:
             backend.request("DELETE", "/v1/users/robbed/tokens"),
             backend.request("PUT", "/v1/users/troll/suspension"),
         )
-        node = site.nodes[0]
         self._fixed = {
-            "image": await node.images.library.add("ann", io.BytesIO(b"pixels"), "png", None),
             "node": (await site.client("olga", scope="ops").request("GET", "/v1/ops/stats"))["nodes"][0][
                 "id"
             ],
@@ -81,9 +79,10 @@ class Stage:
         return self
 
     async def new_things(self, community):
-        """A question and its answer, each with an earlier version."""
+        """A question and its answer, each with an earlier version, and an image."""
         post = (await self._ann.create_post("first", kind="question", community=community)).id
         answer = await comment(self._ann, post, "first")
         for path in f"/v1/posts/{post}", f"/v1/comments/{answer}":
             await self._ann.request("PATCH", path, {"body": "second"})
-        return self._fixed | {"post": post, "comment": answer, "community": community}
+        image = await self.site.nodes[0].images.library.add("ann", io.BytesIO(b"pixels"), "png", None)
+        return self._fixed | {"image": image, "post": post, "comment": answer, "community": community}

@@ -33,6 +33,7 @@ IN_COMMUNITY =   "401  ok   ok   ok   ok   403  403  ok   ok   403  ok"
 ON_ITEM =        "401  ok   ok   404  ok   404  403  ok   ok   404  ok"
 ITEM_AUTHOR =    "401  403  ok   404  403  404  403  ok   ok   404  403"
 ITEM_FIGURES =   "401  403  ok   404  403  404  ok   ok   ok   404  403"
+UPLOADER =       "401  403  ok   403  403  403  403  ok   ok   403  403"
 USER_READ =      "401  403  ok   403  403  403  ok   ok   ok   ok   403"
 USER_WRITE =     "401  403  ok   403  403  403  403  ok   ok   ok   403"
 BACKEND =        "401  403  403  403  403  403  403  ok   ok   ok   403"
@@ -74,6 +75,7 @@ ROUTES = [
     ("POST /v1/search", READERS, {"q": "first"}),
     ("GET /v1/search/duplicates?title=first", READERS),
     ("POST /v1/media", OWN_WRITE),
+    ("DELETE /v1/media/$image", UPLOADER),
     ("GET /v1/communities", READERS),
     ("GET /v1/communities/$community", READERS),
     ("PUT /v1/communities/$community", BACKEND, {"title": "Ours"}),
@@ -154,7 +156,7 @@ EXCEPTIONS = {
     },
     "GET /metrics": {"as-suspended": "ok"},
 }
-USED_UP = "DELETE /v1/posts/$post", "DELETE /v1/comments/$comment"
+USED_UP = "DELETE /v1/posts/$post", "DELETE /v1/comments/$comment", "DELETE /v1/media/$image"
 
 
 def image_form():
@@ -226,8 +228,8 @@ async def test_every_route_gives_each_caller_their_due_and_answers_as_described(
             assert (await send("HEAD", target, token)).status == answer.status, request
         if answer.status >= 400:
             return answer.json["error"]["code"]
-        if operations := description["paths"].get(route_for(request, routes)[1]):
-            check_described(answer, operations[method.lower()], description["components"]["schemas"])
+        if operation := description["paths"].get(route_for(request, routes)[1], {}).get(method.lower()):
+            check_described(answer, operation, description["components"]["schemas"])
         return "ok"
 
     wrong = []
