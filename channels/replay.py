@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, func, select, union
 
-from ..content import communities, items, notification_rows, retagging
+from ..content import communities, holds, items, notification_rows, retagging
 from ..protocol.names import EVERYONE, Kind, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
@@ -48,7 +48,7 @@ _SOURCES, _HOME, _NOTIFIED, _ALL = (
     for seqs in (
         _of_sources.distinct(),
         union(_of_sources, _of_follows),
-        notification_rows.VISIBLE_BETWEEN,
+        notification_rows.OWN_BETWEEN,
         _of_content,
     )
 )
@@ -96,7 +96,8 @@ def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replaye
     batches, replayed = Batches(), dict[Stretch, Replayed]()
     for stretch, (seqs, whole, window) in found.items():
         if stretch.after in held:
-            heard = tuple(_as_heard(connection, shown[seq], stretch) for seq in seqs if seq in shown)
+            due = _due(connection, stretch, seqs)
+            heard = tuple(_as_heard(connection, shown[seq], stretch) for seq in due if seq in shown)
             replayed[stretch] = Replayed(
                 batches[heard], stretch.goal if whole else read[seqs[-1]].position, window
             )
@@ -129,6 +130,13 @@ def _fitted(found: _Found, sizes: dict[int, int]) -> _Found:
     return _Found(found.seqs[:count], False, 2 * (found.seqs[count] - found.seqs[0]))
 
 
+def _due(connection: Connection, stretch: Stretch, seqs: Sequence[int]) -> Sequence[int]:
+    """Hidden notifications count toward a chunk, so that a long run of them is passed in bounded steps."""
+    if stretch.kind == "notifications" and stretch.user and seqs:
+        return notification_rows.replayed(connection, stretch.user, seqs[0], seqs[-1])
+    return seqs
+
+
 def _as_heard(connection: Connection, event: Event, stretch: Stretch) -> Event:
     kind, user, routes, *_ = stretch
     if kind == "tag":
@@ -148,11 +156,10 @@ def _as_things_stand(connection: Connection, found: list[Event]) -> list[Event]:
     """Leaves out the text of what has been deleted or removed since, and marks what is private now."""
     found = [event for event in found if not is_erased(event)]
     with_text = {event.item for event in found if event.item and event.type in _WITH_TEXT}
-    live = {
-        item.id
-        for item in items.load(connection, with_text).values()
-        if item.status == item.post_status == "live"
-    }
+    standing = [item for item in items.load(connection, with_text).values() if item.status == "live"]
+    # A post that the gate lets through again is sent again, but its comments are not.
+    waiting = holds.waiting_posts(connection, standing)
+    live = {item.id for item in standing if item.post_status == "live" or item.post in waiting}
     places = communities.load(connection, {event.community for event in found if event.community})
     for event in found:
         event.private = event.community in places and places[event.community].private

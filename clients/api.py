@@ -146,7 +146,8 @@ class Api:
 
     async def reply_once(self, comment: Comment, body: str) -> Comment | None:
         """Replies, unless this user already has by this method, even in a run that has since crashed.
-        Returns None if that reply had other text or was deleted, or if the comment is gone."""
+        Returns None if that reply had other text or was deleted, or if the comment is gone. While the
+        publish gate judges an edit of the comment or its post, it is retried as in an outage."""
         try:
             return await self.create_comment(
                 comment.post_id, body, parent_id=comment.id, idempotency_key=f"reply-to-{comment.id}"

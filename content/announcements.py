@@ -4,13 +4,13 @@ A step stores its notifications and its progress in one transaction, and nobody 
 twice. So any node may take any step, and a crash loses none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from ..store.dialects import insert_many
-from ..store.tables import posts
+from ..store.dialects import among, insert_many
+from ..store.tables import OPEN, posts
 from ..store.tables.bell import announcements
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
@@ -22,6 +22,8 @@ _FOLLOWERS_A_STEP = 1_000
 _DUE_A_READ = 200
 # Stands for the source in one that only drops the notifications of a deleted post.
 _SWEEP = ""
+# The `due_at` of one whose post has stopped being live.
+_PARKED = OPEN
 
 
 class Announcement(NamedTuple):
@@ -63,6 +65,19 @@ def begin(connection: Connection, begun: Sequence[Announcement]) -> None:
     insert_many(connection, announcements, Announcement._fields, begun)
 
 
+def resume(connection: Connection, live_again: Collection[int], ends_at: int) -> None:
+    """Each goes on from where it stopped. An audience that was told in full is not walked again."""
+    if live_again:
+        # In an expression, so that the rows are found by their posts and not among all that are parked.
+        parked = update(announcements).where(among("posts", _c.post), _c.due_at - _PARKED == 0)
+        connection.execute(parked.values(due_at=0, ends_at=ends_at), {"posts": list(live_again)})
+
+
+def prune(connection: Connection, before: int) -> None:
+    """Drops those that were to end before that time, and whose posts never came back."""
+    connection.execute(delete(announcements).where(_c.due_at == _PARKED, _c.ends_at < before))
+
+
 def next_steps(connection: Connection, now: int) -> list[Step]:
     """One large step, or many small ones. They are found outside a transaction, so no writer waits."""
     steps: list[Step] = []
@@ -96,13 +111,14 @@ def take_steps(transaction: Transaction, steps: list[Step]) -> None:
         key = {"p": post, "s": source, "t": announcement.told_through}
         if source == _SWEEP and notifications.forget_post(connection, post):
             connection.execute(_MOVE, key | {"due_at": now})
-        elif stopped_at and post in found and found[post].status == "live":
+        elif source != _SWEEP and post in found and found[post].status != "live":
+            connection.execute(_MOVE, key | {"due_at": _PARKED})
+        elif stopped_at and post in found:
             due_at = now + _pause(announcement.ends_at - now, remaining) if told else now
             connection.execute(
                 _MOVE, key | {"told_through": stopped_at, "remaining": remaining, "due_at": due_at}
             )
         else:
-            # A restore begins another, which passes over those who have been told.
             ended.append(key)
     if ended:
         connection.execute(_END, ended)
@@ -119,5 +135,7 @@ def forget_items(transaction: Transaction, post: int, ids: Sequence[int]) -> Non
     connection = transaction.connection
     if post not in ids:
         notifications.forget_comments(connection, post, ids)
-    elif notifications.forget_post(connection, post):
+        return
+    connection.execute(delete(announcements).filter_by(post=post))
+    if notifications.forget_post(connection, post):
         begin(connection, [Announcement(post, _SWEEP, due_at=transaction.now())])

@@ -71,9 +71,13 @@ def take_news(transaction: Transaction, window_seconds: float) -> None:
     published, being_mirrored = _origins(connection, {event.item for event in news}, now)
 
     posted = [event for event in news if event.type == "post.created" and event.item in published]
-    listed = [(event.item, source) for event in posted for source in orjson.loads(event.sources)]
+    # A post comes again after a removal, and after each edit that the gate has held, perhaps with new tags.
+    first = [event for event in posted if event.seq == published[event.item]]
+    again = {event.item for event in posted if event.seq != published[event.item]}
+    listed = [(event.item, source) for event in first for source in orjson.loads(event.sources)]
     followed = audiences.with_bell(connection, {source for _, source in listed})
     ends_at = now + int(window_seconds * 1e6)
+    announcements.resume(connection, again, ends_at)
     announcements.begin(
         connection,
         [

@@ -18,7 +18,7 @@ from . import answers, comment_rows, counts, holds, items, revisions, traces, up
 from .comment_rows import CommentRow, show
 from .idempotency import once_per_key
 from .items import Actor, Item, Origin
-from .visibility import Viewer, load_toward
+from .visibility import Viewer, load_one_toward, load_toward
 
 _ADD = insert(comments)
 
@@ -63,13 +63,14 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
             if each in targets
         ],
     )
+    paused = holds.paused(connection, targets.values())
 
     results: dict[int, Event | Refusal] = {}
     rows: dict[int, CommentRow] = {}
     for place, creation in enumerate(creations):
         if (foreign_id := creation.origin.foreign_id) in known:
             continue
-        if refusal := _refusal(creation, targets, viewers):
+        if refusal := _refusal(creation, targets, viewers, paused):
             results[place] = refusal
             continue
         post = targets[creation.post]
@@ -105,17 +106,23 @@ def create(transaction: Transaction, creations: list[Creation]) -> list[Event | 
     return [results.get(place) or attempt(_resend, transaction, each) for place, each in enumerate(creations)]
 
 
-def _refusal(creation: Creation, targets: dict[str, Item], viewers: dict[str, Viewer]) -> Refusal | None:
-    post, viewer = targets.get(creation.post), creation.actor.viewer
-    if not (post and post.is_post and post.is_open_to(viewers[viewer])):
+def _refusal(
+    creation: Creation, targets: dict[str, Item], viewers: dict[str, Viewer], paused: set[int]
+) -> Refusal | None:
+    def is_there(item: Item) -> bool:
+        viewer = viewers[creation.actor.viewer]
+        return viewer.admits(item.gate) if item.id in paused else item.is_open_to(viewer)
+
+    post, parent = targets.get(creation.post), None
+    if not (post and post.is_post and is_there(post)):
         return items.missing("post", creation.post)
     if creation.parent is not None:
         parent = targets.get(creation.parent)
-        if not (parent and not parent.is_post and parent.is_open_to(viewers[viewer])):
+        if not (parent and not parent.is_post and is_there(parent)):
             return items.missing("comment", creation.parent)
         if parent.post != post.id:
             return Refusal("invalid_request", "`parent_id` is a comment on another post")
-    return None
+    return holds.not_yet() if (parent or post).id in paused else None
 
 
 def _resend(transaction: Transaction, creation: Creation) -> Event:
@@ -129,8 +136,15 @@ def _resend(transaction: Transaction, creation: Creation) -> Event:
 
 @one_by_one
 def edit(transaction: Transaction, request: Edit) -> Comment:
-    item = items.own(transaction.connection, request.actor, "comment", request.reference)
-    return _revise(transaction, request.actor, item, request.body, None)[0]
+    connection, (actor, reference, body) = transaction.connection, request
+    if (
+        (item := items.locate(connection, [reference]).get(reference))
+        and not (item.is_post or actor.moderator or item.post_status == "live")
+        and holds.paused(connection, [item])
+        and load_one_toward(connection, actor.user, item.gate).admits(item.gate)
+    ):
+        raise holds.not_yet()
+    return _revise(transaction, actor, items.own(connection, actor, "comment", reference), body, None)[0]
 
 
 def _revise(
@@ -143,6 +157,8 @@ def _revise(
     revisions.keep(connection, item, {"body": row.body}, row.edited_at or row.created_at)
     if holds.catch_edit(transaction, actor, item):
         row = _move(transaction, item, "held")
+    elif revisions.is_redaction(actor, item):
+        revisions.retract(transaction, item)
     row = _update(connection, row, body=body, edited_at=transaction.now())
     uploads.attach_to_comments(connection, [(actor, row)])
     (comment,) = show(connection, [row])
@@ -166,6 +182,9 @@ def remove(transaction: Transaction, request: items.Deletion) -> traces.Deleted 
 def moderate(transaction: Transaction, request: items.Ruling) -> Comment:
     connection = transaction.connection
     item = items.own(connection, request.actor, "comment", request.reference)
+    goes_live_unseen = request.status == "live" and "live" not in (item.status, item.post_status)
+    if goes_live_unseen and holds.paused(connection, items.load(connection, [item.post]).values()):
+        raise holds.not_yet()
     before = comment_rows.load(connection, [item.id])[item.id]
     relabelled = _update(connection, before, **request.columns(before.edited_at)).labels != before.labels
     holds.release(connection, item)

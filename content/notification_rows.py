@@ -3,18 +3,21 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, literal, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, or_, select, tuple_
 
 from ..protocol.names import community_source, user_source
 from ..protocol.notifications import EXCERPT_CHARS, MAX_UNREAD, Notification, NotificationKind
 from ..store.dialects import among
 from ..store.tables import OPEN, comments, posts
 from ..store.tables.bell import notifications
+from ..store.tables.editing import holds
 from ..store.times import to_datetime
 from . import comment_rows, post_rows, users
 from .visibility import is_open
 
 RECIPIENTS_A_PAGE = 10_000
+# Pages and the count look no further back than this, since any number may be hidden.
+_LATEST_KEPT = 3_000
 
 
 class NotificationRow(NamedTuple):
@@ -33,7 +36,6 @@ _user, _community = literal(user_source("")), literal(community_source(""))
 # Subqueries, since a join would leave the database free to begin with all the posts.
 _post_is_shown = select(_post.id).where(
     _post.id == _c.post,
-    _post.status == "live",
     is_open(_user + _post.author, in_home=True),
     or_(_post.community.is_(None), is_open(_community + _post.community)),
 )
@@ -43,13 +45,23 @@ _comment_is_shown = select(_comment.id).where(
     _comment.status == "live",
     is_open(_user + _comment.author, in_home=True),
 )
-# The ids of those that the `viewer` parameter has and may now see.
-_VISIBLE = select(_c.seq).where(
-    _c.recipient == bindparam("viewer"),
-    _post_is_shown.scalar_subquery().is_not(None),
-    or_(_c.item == _c.post, _comment_is_shown.scalar_subquery().is_not(None)),
-)
-VISIBLE_BETWEEN = _VISIBLE.where(_c.seq > bindparam("after"), _c.seq <= bindparam("through"))
+_OWN = select(_c.seq).where(_c.recipient == bindparam("viewer"))
+OWN_BETWEEN = _OWN.where(_c.seq > bindparam("after"), _c.seq <= bindparam("through"))
+
+
+def _visible(own: Select[int], post_stands: ColumnElement[bool]) -> Select[int]:
+    """The ids of those that the `viewer` parameter has and may now see."""
+    return own.where(
+        _post_is_shown.where(post_stands).scalar_subquery().is_not(None),
+        or_(_c.item == _c.post, _comment_is_shown.scalar_subquery().is_not(None)),
+    )
+
+
+_is_live = _post.status == "live"
+_at_the_gate = select(holds.c.item).filter_by(post=_post.id, item=_post.id).scalar_subquery().is_not(None)
+_REPLAYED = _visible(OWN_BETWEEN, _is_live | ((_c.item != _c.post) & _at_the_gate)).order_by(_c.seq)
+_too_old = _OWN.order_by(_c.seq.desc()).offset(_LATEST_KEPT).limit(1).correlate(None).scalar_subquery()
+_VISIBLE = _visible(_OWN.where(_c.seq > func.coalesce(_too_old, 0)), _is_live)
 
 _LATEST = (
     _VISIBLE.with_only_columns(*_COLUMNS)
@@ -80,6 +92,11 @@ def latest(connection: Connection, user: str, before: int, limit: int) -> list[N
 
 def unread(connection: Connection, user: str, through: int = OPEN) -> int:
     return connection.execute(_UNREAD, {"viewer": user, "through": through}).scalar_one()
+
+
+def replayed(connection: Connection, user: str, first: int, last: int) -> Sequence[int]:
+    """Which of the user's may be sent. As with comments, a post that waits for the gate hides no reply."""
+    return connection.scalars(_REPLAYED, {"viewer": user, "after": first - 1, "through": last}).all()
 
 
 def recipients(connection: Connection, after: tuple[int, str], last: int) -> Sequence[tuple[int, str]]:

@@ -123,12 +123,15 @@ def _revise(
     connection = transaction.connection
     (row,) = post_rows.load(connection, [item.id])
     require_content(asdict(row) | columns)
-    if replace(before := row, **columns) == before:
+    if (after := replace(before := row, **columns)) == before:
         return show(connection, [row])[0], None
+    retagging.require_room(transaction, row.id, before.listings(), after.listings())
     revisions.keep(connection, item, before.editable(), before.edited_at or before.created_at)
     if holds.catch_edit(transaction, actor, item):
         _withdraw(transaction, before, item.gate)
         columns = columns | {"status": "held"}
+    elif revisions.is_redaction(actor, item):
+        revisions.retract(transaction, item, retitled=after.title != before.title)
     row = _update(connection, row, **columns, edited_at=transaction.now())
     uploads.attach_to_posts(connection, [(actor, row)])
     (post,) = show(connection, [row])
@@ -137,7 +140,7 @@ def _revise(
     if row.tags != before.tags:
         _unlist(connection, before)
         _list(connection, [row])
-    sources = retagging.sources_of_edit(before.listings(), row.listings())
+    sources = retagging.sources_of_edit(connection, row.id, before.listings(), row.listings())
     return post, _log(transaction, "post.updated", row, post, item.gate, mark, sources)
 
 
@@ -170,6 +173,7 @@ def moderate(transaction: Transaction, request: items.Ruling) -> Post:
     elif before.status != "live":
         _list(connection, [row])
         _log(transaction, "post.created", row, post, item.gate)
+        holds.resume_comments(connection, row.id)
         # Those who watch only its counts were told of none while it was away.
         counts.note(transaction, [counts.Change(row.id, row.id)])
         _refresh_comments(transaction, row, item.gate, [thread_source(row.id)])

@@ -1,26 +1,49 @@
 """An edit of tags is one event, which is `created` where the post enters and `deleted` where it leaves.
 
-Beside the sources before and after, the event names each that was entered or left once more, with a prefix.
+Beside the sources before and after, the event names each that was entered or left once more, with a prefix,
+and again with the post's id, by which they are found without reading the post's events.
 """
 
 from collections.abc import Collection
 from typing import Literal
 
-import orjson
-from sqlalchemy import select
+from sqlalchemy import Connection, delete, select
 
+from ..protocol.errors import Refusal
+from ..protocol.names import tag_source
+from ..store.dialects import among
 from ..store.log import Event
-from ..store.tables import events
+from ..store.tables import event_sources
 from ..store.transaction import Transaction
 
 _ENTERED, _LEFT = "entered:", "left:"
+# The most that a post may have had within the log's retention. Its deletion is told to them all.
+_MAX_TAGS = 200
+
+_source = event_sources.c.source
+_FORGET = delete(event_sources).where(among("sources", _source))
 
 
-def sources_of_edit(before: list[str], after: list[str]) -> list[str]:
+def require_room(transaction: Transaction, post: int, before: list[str], after: list[str]) -> None:
+    if before == after:
+        return
+    had = {*before, *former_sources(transaction, post)}
+    tags = [each for each in had.union(after) if each.startswith(tag_source(""))]
+    if len(tags) > _MAX_TAGS and not had.issuperset(after):
+        raise Refusal(
+            "too_many",
+            f"a post may have had at most {_MAX_TAGS} different `tags` within the event log's retention",
+        )
+
+
+def sources_of_edit(connection: Connection, post: int, before: list[str], after: list[str]) -> list[str]:
     entered, left = (
         [each for each in one if each not in other] for one, other in [(after, before), (before, after)]
     )
-    return [*after, *left, *(_ENTERED + each for each in entered), *(_LEFT + each for each in left)]
+    if had := [f"had:{post}:{each}" for each in entered + left]:
+        # Only the latest of each is needed, so going to and fro adds nothing to read.
+        connection.execute(_FORGET, {"sources": had})
+    return [*after, *left, *(_ENTERED + each for each in entered), *(_LEFT + each for each in left), *had]
 
 
 def moved(sources: list[str]) -> list[str]:
@@ -38,5 +61,6 @@ def type_through(event: Event, heard: Collection[str]) -> Literal["post.created"
 def former_sources(transaction: Transaction, post: int) -> set[str]:
     """The edits of a post that goes are not replayed, so the sources that it left must be told again."""
     transaction.flush()
-    edits = transaction.connection.scalars(select(events.c.sources).filter_by(item=post, type="post.updated"))
-    return {source for sources in edits for source in moved(orjson.loads(sources))}
+    # A semicolon sorts just after a colon.
+    had = select(_source).where(_source > f"had:{post}:", _source < f"had:{post};")
+    return {each.split(":", 2)[2] for each in transaction.connection.scalars(had)}

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from ..protocol import limits
+from ..store.tables import comments, events
 from ..store.tables.editing import revisions
-from .items import Item
+from ..store.transaction import Transaction
+from .items import Actor, Item
 
 _c = revisions.c
+_NOTIFIED = "notification.created"
+_VERSIONS = "post.created", "post.updated", "comment.created", "comment.updated"
+_QUOTING = *_VERSIONS, "item.held", "item.changed", "note", _NOTIFIED
+# Unlike a deletion, it leaves each event its `item`, by which the bell knows what is news.
+_BLANK = update(events).where(func.length(events.c.data) > 0).values(data=b"")
 
 
 class Revision(NamedTuple):
@@ -31,6 +38,23 @@ def keep(connection: Connection, item: Item, columns: Mapping[str, Any], written
     )
     if number > limits.REVISIONS:
         connection.execute(delete(revisions).filter_by(**key).where(_c.number <= number - limits.REVISIONS))
+
+
+def is_redaction(actor: Actor, item: Item) -> bool:
+    """For an edit that does not go to the gate: whether it replaces text that a moderator took down."""
+    return item.status == "removed" or (item.status == "held" and actor.moderator)
+
+
+def retract(transaction: Transaction, item: Item, *, retitled: bool = False) -> None:
+    """Keeps all its text so far from coming back with a restore, in its history or in a replay."""
+    connection = transaction.connection
+    connection.execute(update(revisions).filter_by(post=item.post, item=item.id).values(published=False))
+    transaction.flush()
+    connection.execute(_BLANK.where(events.c.item == item.id, events.c.type.in_(_QUOTING)))
+    if retitled:
+        # The notifications of a post's comments quote its title.
+        under = select(comments.c.id).filter_by(post=item.post)
+        connection.execute(_BLANK.where(events.c.item.in_(under), events.c.type == _NOTIFIED))
 
 
 def before(

@@ -13,7 +13,7 @@ from ..store.dialects import among, insert_rows
 from ..store.tables import comments, posts, votes
 from ..store.transaction import Transaction
 from ..store.writer import one_by_one
-from . import counts, items, trends
+from . import counts, holds, items, trends
 from .counts import Change
 from .items import Actor, Item
 from .reputation import VOTE_POINTS
@@ -58,6 +58,7 @@ def cast(transaction: Transaction, ballots: list[Ballot]) -> list[Vote | Refusal
     viewers = load_toward(
         connection, [(b.voter.viewer, targets[b.target].gate) for b in ballots if b.target in targets]
     )
+    paused = holds.paused(connection, targets.values())
 
     # A statement may touch a row only once, and the last ballot is the one that stands.
     latest: dict[tuple[int, int, str], int] = {}
@@ -66,6 +67,8 @@ def cast(transaction: Transaction, ballots: list[Ballot]) -> list[Vote | Refusal
         if (item := targets.get(target)) and item.is_open_to(viewers[voter.viewer]):
             latest[item.post, item.id, voter.user] = value
             results.append(Vote(str(item.id), value, counted_after=transaction.seq))
+        elif item and item.id in paused and viewers[voter.viewer].admits(item.gate):
+            results.append(holds.not_yet())
         else:
             results.append(items.missing("post or comment", target))
 

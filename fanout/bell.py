@@ -34,6 +34,7 @@ class Bell:
         before = self._now() - kept_days * 24 * 3600 * 10**6
         while await self._database.write(partial(notifications.prune, before=before)):
             await asyncio.sleep(_REST_SECONDS)
+        await self._database.write(partial(announcements.prune, before=before))
         while await self._ring():
             await asyncio.sleep(_REST_SECONDS)
 

@@ -10,7 +10,7 @@ import msgspec
 from prometheus_client import Counter
 from sqlalchemy import Connection
 
-from ..content import comment_rows, comments, holds, post_rows, posts
+from ..content import comment_rows, comments, holds, items, post_rows, posts
 from ..content.holds import Hold
 from ..content.items import Actor, Ruling
 from ..content.visibility import MODERATOR
@@ -18,7 +18,6 @@ from ..protocol.codec import JSON
 from ..protocol.editing import Verdict
 from ..protocol.errors import Refusal
 from ..store.database import Database, Unavailable
-from ..store.tables import OPEN
 from ..store.transaction import Transaction
 from ..store.writer import Writer, one_by_one
 from .webhooks import Webhook, WebhookFailed
@@ -93,8 +92,12 @@ def _shown(connection: Connection, hold: Hold) -> bytes | None:
 @one_by_one
 def _apply(transaction: Transaction, answer: tuple[Hold, Verdict]) -> None:
     hold, verdict = answer
-    # Never due again, but still the gate's: an edit sends it back there.
-    if holds.postpone(transaction.connection, hold, OPEN) and verdict.verdict != "later":
+    connection = transaction.connection
+    item = items.load(connection, [hold.item]).get(hold.item)
+    if item and verdict.verdict == "allow" and not item.is_post and item.post_status != "live":
+        # Nobody could be told of it now, and nobody would be later.
+        holds.postpone(connection, hold, holds.UNTIL_POST_IS_LIVE)
+    elif holds.postpone(connection, hold, holds.LEFT_TO_BACKEND) and verdict.verdict != "later":
         status = "live" if verdict.verdict == "allow" else "removed"
         ruling = Ruling(Actor(MODERATOR, moderator=True), str(hold.item), status, verdict.labels)
         (posts.moderate if hold.item == hold.post else comments.moderate)(transaction, [ruling])

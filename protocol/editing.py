@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from .models import Input, Media, Tags, Time
 
@@ -31,4 +31,5 @@ class Verdict(Struct):
     """With `later`, the item stays held until the backend rules on it."""
 
     verdict: Literal["allow", "block", "later"]
-    labels: Tags = []
+    # Without them, the item keeps those that it has.
+    labels: Tags | UnsetType = UNSET

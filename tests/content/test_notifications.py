@@ -7,9 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from aiohttp import web
-from feedline.content import notifications
+from feedline.content import notification_rows, notifications
 from feedline.fanout.bell import Bell
 from feedline.store import tables
+from feedline.store.dialects import insert_many
 from feedline.store.writer import one_by_one
 from sqlalchemy import select
 
@@ -270,3 +271,36 @@ async def test_what_the_gate_holds_rings_when_it_is_let_through(start_site, aioh
     await moderate(site, "post", allowed, "live")
     await rung(site)
     assert await told(site, "bob") == ["allowed"]
+
+
+@on_each_database
+async def test_a_long_run_of_hidden_notifications_is_not_read_at_once(site, monkeypatch):
+    ann = site.client("ann")
+    post, start = (await ann.create_post("post")).id, (await ann.home()).position
+    await comment(site.client("bob"), post, "old")
+    await rung(site)
+
+    def add_hidden(transaction, count):
+        """They are of comments that do not exist."""
+        seqs = [transaction.log("notification.created", [], b"{}").seq for _ in range(count)]
+        rows = [(int(post), seq, "reply", "ann", seq, transaction.now(), False) for seq in seqs]
+        table = tables.bell.notifications
+        insert_many(transaction.connection, table, table.c.keys(), rows)
+
+    await site.nodes[0].writer.submit(one_by_one(add_hidden), 2_999)
+    assert await told(site, "ann") == ["old"]
+    await comment(site.client("bob"), post, "new")
+    await rung(site)
+    assert await told(site, "ann") == ["new"]
+
+    spans, replayed = [], notification_rows.replayed
+
+    def noting_span(connection, user, first, last):
+        spans.append(last - first)
+        return replayed(connection, user, first, last)
+
+    monkeypatch.setattr(notification_rows, "replayed", noting_span)
+    socket = await site.socket("ann")
+    await socket.subscribe("notifications", start)
+    assert excerpts(await socket.take("notifications", 2)) == ["old", "new"]
+    assert max(spans) < 1_000

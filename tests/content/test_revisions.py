@@ -1,8 +1,10 @@
 import pytest
 from feedline.clients import FeedlineError
 
+from ..support.bell import follow, rung
 from ..support.discussion import comment, moderate
 from ..support.pages import View, new_post
+from ..support.requests import refusal
 
 
 async def bodies(client, path):
@@ -54,8 +56,36 @@ async def test_history_is_hidden_with_its_item_and_holds_nothing_that_was_taken_
         await bodies(bob, path)
 
     await moderate(site, "post", post, "live")
-    assert await bodies(bob, path) == [(3, "2"), (2, "1")]
+    assert await bodies(bob, path) == []
     assert await bodies(ann, path) == [(4, "an address"), (3, "2"), (2, "1")]
     await ann.block("bob")
     with pytest.raises(FeedlineError, match="not_found"):
         await bodies(bob, path)
+
+
+@pytest.mark.parametrize(("deployment", "status"), [("sqlite", "held"), ("cluster", "removed")])
+async def test_text_that_was_taken_down_and_edited_is_not_replayed(site, status):
+    ann, bob, backend = site.client("ann"), site.client("bob"), site.backend()
+    await follow(bob, "user:ann")
+    start = (await bob.home()).position
+    post = (await ann.create_post("secret", title="secret", idempotency_key="k")).id
+    remark = await comment(bob, post, "harmless")
+    reply = await comment(ann, post, "secret", remark)
+    await comment(ann, post, "harmless", remark)
+    await rung(site)
+    for kind, item, fields in ("comment", reply, {}), ("post", post, {"title": None}):
+        path = f"/v1/{kind}s/{item}"
+        await ann.request("PATCH", path, {"body": "secret, edited"})
+        await moderate(site, kind, item, status)
+        await backend.request("PATCH", path, {"body": "cleaned", **fields})
+        await moderate(site, kind, item, "live")
+        assert await bodies(bob, path) == []
+
+    await comment(ann, post, "sentinel", remark)
+    socket = await site.socket("bob")
+    for channel in f"thread:{post}", "notifications":
+        await socket.subscribe(channel, start)
+        await socket.wait_for(lambda channel=channel: "sentinel" in str(socket.on(channel)))
+    assert "secret" not in str(socket.messages)
+    assert str(socket.on(f"thread:{post}")).count("cleaned") == 2
+    assert await refusal(ann.create_post("secret", title="secret", idempotency_key="k")) == (410, "gone")

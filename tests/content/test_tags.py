@@ -1,4 +1,5 @@
 import pytest
+from feedline.clients import FeedlineError
 
 from ..support.discussion import community, counted, moderate, vote
 from ..support.pages import View, new_post
@@ -71,3 +72,16 @@ async def test_a_reader_who_was_away_drops_a_post_that_lost_its_tag_and_then_wen
     await socket.subscribe("tag:a", page["position"])
     await socket.wait_for(lambda: socket.on("tag:a"))
     assert [(each["type"], each["data"]["id"]) for each in socket.on("tag:a")] == [("post.deleted", post)]
+
+
+async def test_a_post_may_have_had_only_so_many_tags(site):
+    ann = site.client("ann")
+    batches = [[f"{batch}:{each}" for each in range(20)] for batch in range(10)]
+    post = await new_post(ann, tags=batches[0])
+    for tags in batches[1:]:
+        await retag(ann, post, *tags)
+    with pytest.raises(FeedlineError, match="at most 200 different `tags`"):
+        await retag(ann, post, "one more")
+    assert await listed(ann, "/v1/tags/9:0/posts") == [post]
+    await retag(ann, post, *batches[0])
+    await retag(ann, await new_post(ann), "one more")

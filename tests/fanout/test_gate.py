@@ -4,10 +4,13 @@ import base64
 import pytest
 import standardwebhooks
 from aiohttp import web
-from feedline.clients import FeedlineError
+from feedline.clients import Client, FeedlineError
+from feedline.content import holds
 
-from ..support.discussion import comment, counted, counts_of, flat, moderate, thread
+from ..support.bell import excerpts, follow, rung, told
+from ..support.discussion import comment, community, counted, counts_of, flat, moderate, thread, vote
 from ..support.pages import View, new_post
+from ..support.requests import refusal
 from ..support.site import until
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for webhooks in tests").decode()
@@ -136,3 +139,94 @@ async def test_the_backend_rules_on_the_text_that_it_read_and_its_ruling_stands(
     await reaches(site, f"/v1/posts/{(await ann.create_post('third')).id}", "live")
     assert [call[2] for call in gate.calls] == ["first", "second", "third"]
     assert await held(backend) == ["not for the gate"]
+
+
+async def live_post(site, gate, **fields):
+    await gate.rule("post")
+    post = (await site.client("ann").create_post("post", **fields)).id
+    await reaches(site, f"/v1/posts/{post}", "live")
+    return post
+
+
+def answered(site, waiting):
+    """Waits until the gate has no more than so many items to be asked about."""
+
+    def is_so(connection):
+        return len(holds.due(connection, holds.UNTIL_POST_IS_LIVE - 1, [], 10)) == waiting
+
+    return until(lambda: site.nodes[0].database.read(is_so))
+
+
+async def test_no_comment_is_missed_while_an_edit_of_its_post_waits(site, gate):
+    ann, backend = site.client("ann"), site.backend()
+    await community(site, "news")
+    post, start = await live_post(site, gate, community="news"), (await ann.home()).position
+    await comment(backend, post, "before")
+    await rung(site)
+    await comment(site.client("bob"), post, "during")
+    await ann.edit_post(post, body="edit")
+    await gate.rule("during")
+    await answered(site, waiting=1)
+
+    socket = await site.socket("ann")
+    for channel in "comments:news", "notifications":
+        await socket.subscribe(channel, start)
+    await socket.take("comments:news", 1)
+    assert excerpts(await socket.take("notifications", 1)) == ["before"]
+    await gate.rule("edit")
+    heard = await socket.take("comments:news", 4)
+    assert [each["data"]["body"] for each in heard if each["type"] != "refresh"] == ["before", "during"]
+    assert excerpts(await socket.take("notifications", 2)) == ["before", "during"]
+
+    await ann.edit_post(post, body="for a moderator")
+    await moderate(site, "post", post, "held")
+    await comment(backend, await new_post(backend, community="news"), "sentinel")
+    late = await site.socket("eve")
+    await late.subscribe("comments:news", start)
+    await late.wait_for(lambda: "sentinel" in str(late.messages))
+    assert [each["type"] for each in late.on("comments:news")].count("comment.created") == 1
+    await gate.rule("for a moderator")
+
+
+async def test_a_write_to_what_waits_for_the_verdict_on_an_edit_is_retried(site, gate, caplog):
+    ann, bob, backend = site.client("ann"), site.client("bob"), site.backend()
+    post = await live_post(site, gate)
+    await asyncio.gather(gate.rule("remark"), gate.rule("unsure", "later"), gate.rule("thanks"))
+    remark, unsure = await bob.create_comment(post, "remark"), await comment(bob, post, "unsure")
+    await answered(site, waiting=0)
+    await ann.block("eve")
+    await ann.edit_post(post, body="edit")
+    for write in (
+        vote(bob, post),
+        vote(bob, remark.id),
+        comment(bob, post),
+        bob.edit_comment(remark.id, "other"),
+        moderate(site, "comment", unsure, "live"),
+    ):
+        assert await refusal(write) == (503, "unavailable")
+    eve, never_live = site.client("eve"), (await ann.create_post("new")).id
+    for write in vote(eve, post), comment(eve, post), vote(bob, never_live), vote(bob, unsure):
+        assert await refusal(write) == (404, "not_found")
+
+    async with Client(site.url, site.token("bot")) as bot:
+        reply = asyncio.create_task(bot.reply_once(remark, "thanks"))
+        await until(lambda: "trying again" in caplog.text)
+        await asyncio.gather(gate.rule("edit"), gate.rule("new"))
+        assert (await reply).body == "thanks"
+
+    await ann.edit_post(post, body="unsure")
+    await answered(site, waiting=0)
+    assert await refusal(comment(backend, post)) == (404, "not_found")
+
+
+async def test_an_edit_keeps_a_moderators_labels_and_rings_no_bell(site, gate):
+    await follow(site.client("bob"), "tag:early")
+    await follow(site.client("eve"), "tag:late")
+    post = await live_post(site, gate, tags=["early"])
+    await site.backend().moderate_post(post, "live", labels=["nsfw"])
+    await gate.rule("edit")
+    await site.client("ann").edit_post(post, body="edit", tags=["early", "late"])
+    await reaches(site, f"/v1/posts/{post}", "live")
+    await rung(site)
+    assert (await site.client("bob").post(post)).labels == ["nsfw"]
+    assert (await told(site, "bob"), await told(site, "eve")) == (["edit"], [])
