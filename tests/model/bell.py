@@ -54,7 +54,10 @@ def rings_for(history, user):
             ]
             if any(heard):
                 old = rings.get(key, Ring(moment, False))
-                rings[key] = old._replace(certain=old.certain or (all(heard) and any(map(all, ways))))
+                # A post that comes again is told only to those whom its announcement had not reached.
+                again = event.type == "post.created" and moment != first[event.item]
+                certain = not again and all(heard) and any(map(all, ways))
+                rings[key] = old._replace(certain=old.certain or certain)
     return rings
 
 
@@ -80,7 +83,9 @@ def check_stream(history, user, rings, notifications, since, heard):
         ring = rings.get(key := key_of(message["data"]))
         assert ring, f"{user} should not have {message}"
         states = (entry.state for entry in history[max(ring.moment, asked_at) :])
-        assert any(state.rings(user, key[1]) for state in states), f"{user} was replayed {message}"
+        assert any(state.rings(user, key[1]) or state.outlasts_hold(key[1]) for state in states), (
+            f"{user} was replayed {message}"
+        )
 
     # A notification's id is its place in the log.
     streamed = {message["data"]["id"] for message, _ in heard}

@@ -179,4 +179,4 @@ class History(list):
 
     def withheld(self, viewer, channel, event, since):
         """For each moment from `since` on: would the event be kept from the viewer if it were sent then?"""
-        return [state.withholds(viewer, channel, event) for _, _, state in self[since:]]
+        return [state.keeps_from_stream(viewer, channel, event) for _, _, state in self[since:]]

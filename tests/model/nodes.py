@@ -6,14 +6,14 @@ import secrets
 
 from aiohttp import web
 from feedline.clients import FeedlineError
-from feedline.content import bell, counts
+from feedline.content import counts
 from feedline.server.settings import Settings
 from feedline.store import tables
 from feedline.store.opening import open_database
 from sqlalchemy import delete
 from websockets.exceptions import WebSocketException
 
-from ..support.bell import WEBHOOK_SECRET, rows_in
+from ..support.bell import WEBHOOK_SECRET, is_quiet, rows_in
 from ..support.nodes import NodeProcess
 from ..support.site import Site, until
 from .model import seq_of
@@ -79,7 +79,7 @@ class Nodes:
             return (
                 rows_in(connection, tables.viewing.view_records) >= views
                 and counts.oldest_change(connection) is None
-                and not (bell.has_news(connection) or rows_in(connection, tables.bell.announcements))
+                and is_quiet(connection)
             )
 
         await until(lambda: self.database.read(is_done))

@@ -29,6 +29,8 @@ class Event(NamedTuple):
     accepts: str | None = None
     # For a change of profile: how often its user had been erased. It is not replayed after the next time.
     life: int = 0
+    # How often its item's text had been retracted. It is not replayed after the next time.
+    retractions: int = 0
 
 
 def tags_of(item):
@@ -67,6 +69,8 @@ class State:
     # By item: the forms that edits replaced, oldest first; and the tags that it entered or left while live.
     revisions: dict = field(default_factory=dict)
     retagged: dict = field(default_factory=dict)
+    # By item: how often it was edited while a moderator had it down.
+    retractions: dict = field(default_factory=dict)
     # The held items that are the publish gate's to judge.
     waiting: set = field(default_factory=set)
     # How often each user has been erased.
@@ -113,6 +117,18 @@ class State:
         gone = event.item is not None and not self.is_live(event.item)
         gone |= event.type == "user.updated" and event.life != self.lives.get(event.author, 0)
         return gone or self.hides(viewer, channel, event) or self.shuts_out(viewer, event.community)
+
+    def outlasts_hold(self, item):
+        """Whether it is a live comment under a post that only waits for the gate."""
+        comment = self.comments.get(item)
+        return bool(comment) and comment["status"] == "live" and comment["post_id"] in self.waiting
+
+    def keeps_from_stream(self, viewer, channel, event):
+        if event.item and event.retractions != self.retractions.get(event.item, 0):
+            return True
+        return self.withholds(
+            viewer, channel, event._replace(item=None) if self.outlasts_hold(event.item) else event
+        )
 
     def creation(self, item):
         if comment := self.comments.get(item):

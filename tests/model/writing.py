@@ -2,6 +2,10 @@
 
 import asyncio
 
+from feedline.store.tables import OPEN
+from feedline.store.tables.editing import holds
+from sqlalchemy import select
+
 from ..support.site import until
 from .model import USERS, views_of
 from .state import BACKEND, about, tags_of
@@ -31,6 +35,7 @@ def _event(state, before, after):
     kind = f"{'comment' if post else 'post'}.{'deleted' if not now else 'updated' if was else 'created'}"
     event = about(kind, *((post, item) if post else (item,)))
     if now:
+        event = event._replace(retractions=state.retractions.get(item["id"], 0))
         accepted = was and after.get("accepted_id") != before.get("accepted_id")
         return event._replace(had=tags_of(before) if was else None, accepts=accepted and after["accepted_id"])
     gone = {name: item[name] for name in ("id", "foreign_id", "post_id", "parent_id") if name in item}
@@ -47,7 +52,7 @@ def _refresh(state, event):
             return event._replace(type="refresh", data=None, item=None, to=told)
 
 
-async def record(world, before, after, *, waiting=False, at=None):
+async def record(world, before, after, *, waiting=False, retracts=False, at=None):
     """An item has gone from one form to another. Returns where in the log that was."""
     event = _event(world.state, before, after)
 
@@ -56,6 +61,10 @@ async def record(world, before, after, *, waiting=False, at=None):
         state.waiting = state.waiting | {after["id"]} if waiting else state.waiting - {after["id"]}
         if before and before["body"] != after["body"]:
             state.revisions[after["id"]] = (*state.revisions.get(after["id"], ()), before)
+        if retracts:
+            id = after["id"]
+            state.revisions[id] = tuple(each | {"status": "removed"} for each in state.revisions[id])
+            state.retractions[id] = state.retractions.get(id, 0) + 1
         if event and event.had is not None:
             state.retagged[after["id"]] = state.retagged.get(after["id"], set()) | (event.had ^ event.tags)
 
@@ -71,22 +80,33 @@ async def change(world, request, before, **changes):
     )
 
 
+def _is_left_to_backend(connection, item):
+    return connection.scalar(select(holds.c.due_at).filter_by(item=item)) == OPEN
+
+
 async def write(world, actor, send, content, before=None, verdict=None):
     """New text, from the request that `send` makes. With a publish gate, it is held until the verdict."""
     verdict = verdict or world.pick(_VERDICTS)
     status = before["status"] if before else "live"
     screened = world.gate and actor != BACKEND and status == "live"
     caught = screened or (before and before["id"] in world.state.waiting)
+    if before and "post_id" in before and not world.state.is_live(before["post_id"]):
+        # An `allow` would be put off until the post is back.
+        verdict = {"verdict": "later"}
     if caught:
         world.gate.verdicts[content["body"]] = verdict
 
     written = await send()
     assert written == written | content | {"status": "held" if caught else status}
     assert written["author"]["id"] == (before["author"]["id"] if before else actor)
-    at = await record(world, before, written, waiting=caught)
+    retracts = status == "removed" or (status == "held" and actor == BACKEND and not caught)
+    at = await record(world, before, written, waiting=caught, retracts=retracts)
+    if caught and verdict["verdict"] == "later":
+        # Until then, a write to it is told to try again.
+        await until(lambda: world.nodes.database.read(_is_left_to_backend, int(written["id"])), 40)
     if caught and verdict["verdict"] != "later":
         ruled = {"status": "live" if verdict["verdict"] == "allow" else "removed"}
-        ruled["labels"] = verdict.get("labels", [])
+        ruled["labels"] = verdict.get("labels", written["labels"])
 
         async def is_ruled():
             await asyncio.sleep(0.03)

@@ -30,12 +30,15 @@ def rows_in(connection, table):
     return connection.scalar(select(func.count()).select_from(table))
 
 
+def is_quiet(connection):
+    """An announcement whose post is not live is never due."""
+    announcements = tables.bell.announcements
+    under_way = select(announcements).where(announcements.c.due_at < tables.OPEN)
+    return not bell.has_news(connection) and not connection.execute(under_way).first()
+
+
 async def rung(site):
     """Waits until everyone has been told of all that was written."""
-
-    def is_quiet(connection):
-        return not bell.has_news(connection) and not rows_in(connection, tables.bell.announcements)
-
     await until(lambda: site.nodes[0].database.read(is_quiet))
 
 
