@@ -21,9 +21,11 @@ export function listEnd(screen, label, loadMore) {
   );
   screen.onEnd(() => nearness.disconnect());
   // What failed in an outage is worth another try after it.
+  let mayRetry = false;
   screen.onEnd(
     screen.client.connection.subscribe(({ state }) => {
-      if (state === "live" && problem.textContent && !more.hidden) nearness.observe(more);
+      mayRetry = state === "live" && !!problem.textContent && !more.hidden;
+      if (mayRetry) nearness.observe(more);
     }),
   );
 
@@ -39,7 +41,8 @@ export function listEnd(screen, label, loadMore) {
       setText(problem, error?.message ?? "");
       // Observing anew reports again, in case the end is still near.
       nearness.disconnect();
-      if (hasMore && !loading && !error) nearness.observe(more);
+      if (loading) mayRetry = false;
+      if (hasMore && !loading && (!error || mayRetry)) nearness.observe(more);
     },
   };
 }
