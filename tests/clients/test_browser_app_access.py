@@ -3,8 +3,10 @@
 import pytest
 
 from ..support.browser import becomes
+from .one_browser import *  # noqa: F403
+from .one_browser import on_one_loop
 
-pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
+pytestmark = [on_one_loop, pytest.mark.parametrize("deployment", ["sqlite"])]
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1100, "light"), (320, "dark")])

@@ -11,8 +11,10 @@ from PIL import Image
 from ..fanout.test_gate import SECRET as WEBHOOK_SECRET
 from ..support.browser import WebApp, becomes, start, until_equal
 from ..support.site import until
+from .one_browser import *  # noqa: F403
+from .one_browser import on_one_loop
 
-pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
+pytestmark = [on_one_loop, pytest.mark.parametrize("deployment", ["sqlite"])]
 
 MARKUP = "<script>window.ran = 1</script><img src=x>"
 

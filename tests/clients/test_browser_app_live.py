@@ -8,6 +8,10 @@ import pytest
 from ..support.browser import Relay, WebApp, until_equal
 from ..support.nodes import NodeProcess
 from ..support.site import Site, until
+from .one_browser import *  # noqa: F403
+from .one_browser import on_one_loop
+
+pytestmark = on_one_loop
 
 
 @pytest.mark.parametrize("deployment", ["cluster"])

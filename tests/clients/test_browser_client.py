@@ -7,8 +7,10 @@ import pytest
 
 from ..support.browser import Relay, becomes, start
 from ..support.site import until
+from .one_browser import *  # noqa: F403
+from .one_browser import on_one_loop
 
-pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
+pytestmark = [on_one_loop, pytest.mark.parametrize("deployment", ["sqlite"])]
 
 
 async def open_home(page, limit=20):

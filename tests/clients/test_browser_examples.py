@@ -11,8 +11,10 @@ from aiohttp import web
 
 from ..support.browser import Relay, becomes, until_equal
 from ..support.site import until
+from .one_browser import *  # noqa: F403
+from .one_browser import loop_fixture, on_one_loop
 
-pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
+pytestmark = [on_one_loop, pytest.mark.parametrize("deployment", ["sqlite"])]
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "browser"
@@ -58,19 +60,19 @@ def folder(tmp_path):
     return tmp_path / "own"
 
 
-@pytest.fixture
+@loop_fixture
 async def origin(folder, aiohttp_server):
     app = web.Application()
     app.router.add_static("/", folder)
     return f"http://127.0.0.1:{(await aiohttp_server(app)).port}"
 
 
-@pytest.fixture
+@loop_fixture
 async def site(start_site, origin):
     return await start_site(allow_origin=(origin,))
 
 
-def test_the_lock_file_names_no_registry(deployment):
+async def test_the_lock_file_names_no_registry(deployment):
     assert '"resolved"' not in (ROOT / "package-lock.json").read_text()
 
 

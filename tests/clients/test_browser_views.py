@@ -9,8 +9,10 @@ import pytest
 from ..support.browser import Relay, becomes, start, until_equal
 from ..support.discussion import vote
 from ..support.site import until
+from .one_browser import *  # noqa: F403
+from .one_browser import on_one_loop
 
-pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
+pytestmark = [on_one_loop, pytest.mark.parametrize("deployment", ["sqlite"])]
 
 BODIES = "view.getSnapshot().items.map((post) => post.body)"
 OUTLINE = """(function outline(trees) {

@@ -64,10 +64,18 @@ _OUTLINE = """[...document.querySelectorAll(".comment")].map((node) => {
 
 @contextlib.asynccontextmanager
 async def chromium():
-    """Gives a function that opens a window. An uncaught error in one, or anything that its CSP had to stop,
-    fails the test."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "these tests need `chromium` on PATH"
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        yield browser
+        await browser.close()
+
+
+@contextlib.asynccontextmanager
+async def windows(browser):
+    """Gives a function that opens a window with storage of its own. An uncaught error in one, or anything
+    that its CSP had to stop, fails the test."""
     errors = []
 
     async def open_window():
@@ -79,16 +87,15 @@ async def chromium():
         )
         return await context.new_page()
 
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=_FLAGS)
-        yield open_window
-        await browser.close()
+    yield open_window
+    for context in browser.contexts:
+        await context.close()
     assert not errors
 
 
 @contextlib.asynccontextmanager
 async def chromium_page():
-    async with chromium() as open_window:
+    async with chromium() as browser, windows(browser) as open_window:
         yield await open_window()
 
 
