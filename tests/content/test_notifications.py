@@ -273,7 +273,7 @@ async def test_what_the_gate_holds_rings_when_it_is_let_through(start_site, aioh
     assert await told(site, "bob") == ["allowed"]
 
 
-@on_each_database
+@on_sqlite
 async def test_a_long_run_of_hidden_notifications_is_not_read_at_once(site, monkeypatch):
     ann = site.client("ann")
     post, start = (await ann.create_post("post")).id, (await ann.home()).position

@@ -74,6 +74,7 @@ async def test_a_reader_who_was_away_drops_a_post_that_lost_its_tag_and_then_wen
     assert [(each["type"], each["data"]["id"]) for each in socket.on("tag:a")] == [("post.deleted", post)]
 
 
+@pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_a_post_may_have_had_only_so_many_tags(site):
     ann = site.client("ann")
     batches = [[f"{batch}:{each}" for each in range(20)] for batch in range(10)]

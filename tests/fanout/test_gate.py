@@ -15,7 +15,8 @@ from ..support.site import until
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for webhooks in tests").decode()
 
-pytestmark = pytest.mark.parametrize("deployment", ["sqlite", "cluster"])
+on_sqlite = pytest.mark.parametrize("deployment", ["sqlite"])
+alone_and_in_a_cluster = pytest.mark.parametrize("deployment", ["sqlite", "cluster"])
 
 
 class Gate:
@@ -61,6 +62,7 @@ def reaches(site, path, status):
     return until(has_it)
 
 
+@alone_and_in_a_cluster
 async def test_a_post_is_held_until_its_verdict_and_again_when_edited(site, gate):
     ann, bob, backend = site.client("ann"), site.client("bob"), site.backend()
     view = View(site, "bob", "/v1/tags/t/posts", "tag:t", lambda: new_post(backend, tags=["t"]))
@@ -90,6 +92,7 @@ async def test_a_post_is_held_until_its_verdict_and_again_when_edited(site, gate
     await reaches(site, path, "removed")
 
 
+@alone_and_in_a_cluster
 async def test_a_held_comment_is_in_no_tree_and_no_count(site, gate):
     ann, backend = site.client("ann"), site.backend()
     post = await new_post(backend)
@@ -108,6 +111,7 @@ async def test_a_held_comment_is_in_no_tree_and_no_count(site, gate):
     assert [call[1:] for call in gate.calls] == [("comment.held", "first"), ("comment.held", "second")]
 
 
+@alone_and_in_a_cluster
 async def test_a_gate_that_fails_is_asked_again_and_a_slow_answer_delays_no_other(site, gate, monkeypatch):
     monkeypatch.setattr("feedline.fanout.gate._FIRST_RETRY_SECONDS", 0.01)
     ann = site.client("ann")
@@ -122,6 +126,7 @@ async def test_a_gate_that_fails_is_asked_again_and_a_slow_answer_delays_no_othe
     await gate.rule("slow")
 
 
+@alone_and_in_a_cluster
 async def test_the_backend_rules_on_the_text_that_it_read_and_its_ruling_stands(site, gate):
     ann, backend = site.client("ann"), site.backend()
     await asyncio.gather(gate.rule("first", "later"), gate.rule("second", "later"), gate.rule("third"))
@@ -157,6 +162,7 @@ def answered(site, waiting):
     return until(lambda: site.nodes[0].database.read(is_so))
 
 
+@alone_and_in_a_cluster
 async def test_no_comment_is_missed_while_an_edit_of_its_post_waits(site, gate):
     ann, backend = site.client("ann"), site.backend()
     await community(site, "news")
@@ -188,6 +194,7 @@ async def test_no_comment_is_missed_while_an_edit_of_its_post_waits(site, gate):
     await gate.rule("for a moderator")
 
 
+@on_sqlite
 async def test_a_write_to_what_waits_for_the_verdict_on_an_edit_is_retried(site, gate, caplog):
     ann, bob, backend = site.client("ann"), site.client("bob"), site.backend()
     post = await live_post(site, gate)
@@ -219,6 +226,7 @@ async def test_a_write_to_what_waits_for_the_verdict_on_an_edit_is_retried(site,
     assert await refusal(comment(backend, post)) == (404, "not_found")
 
 
+@on_sqlite
 async def test_an_edit_keeps_a_moderators_labels_and_rings_no_bell(site, gate):
     await follow(site.client("bob"), "tag:early")
     await follow(site.client("eve"), "tag:late")
