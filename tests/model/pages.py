@@ -112,14 +112,14 @@ async def _held(world, user):
 async def _revisions(world, viewer):
     state = world.state
     edited = [item for item in state.revisions if state.author_of(item)]
-    for item in world.random.sample(edited, min(3, len(edited))):
+    for item in world.random.sample(edited, min(6, len(edited))):
         path = f"/v1/{'posts' if item in state.posts else 'comments'}/{item}/revisions"
-        if state.shows(viewer, item):
+        if state.fetches(viewer, item):
             own = viewer == state.author_of(item)
             due = [each["body"] for each in state.revisions[item] if own or each["status"] == "live"]
             assert [each["body"] for each in await items_at(world, viewer, path)] == due[::-1]
-        elif viewer != state.author_of(item):
-            assert await refusal(world.client(viewer).request("GET", path)) == (404, "not_found")
+        else:
+            assert await refusal(world.client(viewer).request("GET", path)) == (404, "not_found"), path
 
 
 async def _search(world, viewer):

@@ -138,10 +138,13 @@ class State:
     def shows(self, viewer, item):
         return not self.withholds(viewer, None, self.creation(item))
 
-    def fetches(self, viewer, post):
-        """By its id, its author can fetch one that is held too."""
-        own = self.posts[post]["status"] == "held" and self.author_of(post) == viewer
-        return not self.withholds(viewer, None, self.creation(post)._replace(item=None if own else post))
+    def fetches(self, viewer, item):
+        """By its id, its author can fetch one that is held too, and a comment goes with its post."""
+        event = self.creation(item)
+        return not self.withholds(viewer, None, event._replace(item=None)) and all(
+            each["status"] == "live" or (each["status"], each["author"]["id"]) == ("held", viewer)
+            for each in map(self.item, (item, event.post))
+        )
 
     def rings(self, user, item):
         """Whether a notification of it is shown. A mute counts as it does in `home`."""
