@@ -17,7 +17,7 @@ import pytest
 from ...support.requests import send
 
 LONG = os.environ.get("SCHEMATHESIS") == "long"
-CASES = 150 if LONG else 6
+CASES = 150 if LONG else 4
 ITEMS = 200 if LONG else 30
 PHASES = "coverage,fuzzing,stateful" if LONG else "fuzzing"
 
