@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,7 +64,7 @@ class Shipment:
         self._to_followers = own[0] in lanes.followers
         self._loads = {lane: _Load() for lane in own}
         self._full: list[Command] = []
-        self._sending: asyncio.Task[object] | None = None
+        self._sending: deque[asyncio.Task[object]] = deque()
         self._id = secrets.token_hex(8)
         self._generation: str | bool = False
 
@@ -92,16 +93,17 @@ class Shipment:
             if load.routes >= _ROUTES_A_CALL or load.size_bytes >= _BYTES_A_CALL:
                 self._full.append(self._call(lane, None))
         if len(self._full) >= _CALLS_A_PIPELINE:
-            await self._sent()
-            # Redis works on these while the next followers are read.
-            self._sending = asyncio.create_task(self._redis.execute(self._full), name="ship part of a batch")
+            # Redis works on these while the next followers are read, and has more waiting when it is done.
+            await self._sent(but=1)
+            sending = asyncio.create_task(self._redis.execute(self._full), name="ship part of a batch")
             # If the batch is given up, nobody is left to hear of a failure. A late call changes nothing.
-            self._sending.add_done_callback(lambda task: task.cancelled() or task.exception())
+            sending.add_done_callback(lambda task: task.cancelled() or task.exception())
+            self._sending.append(sending)
             self._full = []
 
-    async def _sent(self) -> None:
-        if self._sending:
-            await self._sending
+    async def _sent(self, but: int = 0) -> None:
+        while len(self._sending) > but:
+            await self._sending.popleft()
 
     async def finish(self, through: Position) -> dict[Lane, bytes | None]:
         """Marks each lane. Returns where each stands, which is `through` only if all of it arrived."""
