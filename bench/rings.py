@@ -14,8 +14,8 @@ from functools import partial
 
 import uvloop
 from feedline.content import ring_search, rings
-from feedline.server.node import open_store
 from feedline.server.settings import Settings
+from feedline.server.stores import open_store
 from feedline.store import tables
 from feedline.store.dialects import insert_many
 from feedline.store.writer import Writer

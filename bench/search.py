@@ -159,6 +159,10 @@ def main(servers, options):
         servers.environment["FEEDLINE_DATABASE"] = place
         imported, indexed = run(servers, "import", archive), run(servers, "job", "search")
         print(f"{name}: {options.posts:,} posts imported in {imported:.0f} s, and indexed in {indexed:.0f} s")
+        if on_postgres:
+            # Otherwise PostgreSQL does this for the whole import while the first queries are being timed.
+            for statement in "VACUUM ANALYZE", "CHECKPOINT":
+                servers.postgres.sql(statement, place)
         times, pages = uvloop.run(measure(servers, servers.start_node(), queries))
         servers.nodes[-1].terminate()
         servers.nodes[-1].wait()

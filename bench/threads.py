@@ -18,8 +18,8 @@ from feedline.content import comments, posts, votes
 from feedline.content.items import Actor, Origin
 from feedline.fanout.counts import keep_counted
 from feedline.protocol.models import NewPost
-from feedline.server.node import open_store
 from feedline.server.settings import Settings
+from feedline.server.stores import open_store
 from feedline.store.writer import Writer
 from orjson import loads
 from servers import Servers

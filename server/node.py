@@ -24,8 +24,6 @@ from ..sessions.registry import Registry
 from ..sessions.session import Host
 from ..store import log
 from ..store import settings as stored
-from ..store.database import Database
-from ..store.opening import open_database
 from ..store.redis.client import Redis
 from ..store.redis.url import RedisUrl
 from ..store.writer import Writer
@@ -41,21 +39,7 @@ from .ops.console import Console
 from .ops.intake import Intake
 from .scheduler import keep_schedule
 from .settings import Settings
-
-
-@asynccontextmanager
-async def open_store(settings: Settings) -> AsyncGenerator[Database]:
-    database = await open_database(data_dir.prepared(settings.database_place))
-    try:
-        await _store_threshold(database, settings)
-        yield database
-    finally:
-        await database.close()
-
-
-async def _store_threshold(database: Database, settings: Settings) -> None:
-    if (threshold := settings.celebrity_threshold) is not None:
-        await database.write(partial(stored.set_celebrity_threshold, followers=threshold))
+from .stores import open_store, store_threshold
 
 
 @asynccontextmanager
@@ -78,7 +62,7 @@ async def open_node(
         lanes = Lanes(cluster_id, settings.lanes)
         membership = Membership(database, settings, secrets, cluster_id, redis, lanes)
         await membership.join()
-        await _store_threshold(database, settings)
+        await store_threshold(database, settings)
 
         delivery = Delivery(database, redis, lanes, membership, await database.read(log.read_head))
         memory, streams = delivery.memory, delivery.streams

@@ -9,7 +9,6 @@ from sqlalchemy.exc import DBAPIError
 from ..protocol.errors import SetupError
 from .database import Database, Unavailable
 from .migrations import migrate
-from .postgres import Postgres
 from .sqlite import Sqlite
 
 
@@ -20,7 +19,7 @@ async def open_database(
     # A URL may hold a password, so it is not repeated.
     name = place if isinstance(place, Path) else "the PostgreSQL database"
     try:
-        database = Sqlite(place) if isinstance(place, Path) else Postgres(place)
+        database = Sqlite(place) if isinstance(place, Path) else _postgres(place)
         try:
             on_migrated(*await database.write(migrate))
         except BaseException:
@@ -33,6 +32,13 @@ async def open_database(
     except (OSError, sqlite3.Error) as error:
         raise SetupError(f"cannot open {name}: {_first_line(error)}") from error
     return database
+
+
+def _postgres(url: str) -> Database:
+    # Its drivers take a fifth of the time that a command needs to start.
+    from .postgres import Postgres
+
+    return Postgres(url)
 
 
 def _first_line(cause: object) -> str:

@@ -5,7 +5,7 @@ import hmac
 import os
 import time
 from collections.abc import Awaitable, Callable
-from functools import cache
+from functools import lru_cache
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegistry, Summary, generate_latest
@@ -32,7 +32,7 @@ async def expose(node: Services, request: web.Request) -> web.Response:
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 
-@cache
+@lru_cache(maxsize=256)
 def _series(route: web.AbstractRoute | None, status: int) -> Summary:
     """Labels come from the table of routes, never from the request, so there are only so many."""
     return REQUESTS.labels(

@@ -44,7 +44,7 @@ def export(file: Path, **flags: Any) -> None:
 async def _export(settings: Settings, write: Callable[[bytes], object]) -> int:
     from ...content.archive.exporting import dump
     from ...store.database import Unavailable
-    from ..node import open_store
+    from ..stores import open_store
 
     async with open_store(settings) as database:
         try:

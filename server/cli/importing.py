@@ -110,7 +110,7 @@ async def _import_follows(settings: Settings, path: Path, header: bool | None) -
 async def _store(settings: Settings) -> AsyncGenerator[tuple["Database", "Writer"]]:
     from ...store.database import Unavailable
     from ...store.writer import Writer
-    from ..node import open_store
+    from ..stores import open_store
 
     async with open_store(settings) as database:
         # A running server finds these commits in the log by itself.

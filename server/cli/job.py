@@ -23,8 +23,8 @@ async def _run(name: str, settings: Settings) -> None:
     from ...store.database import Unavailable
     from ...store.writer import Writer
     from ..jobs import jobs_of
-    from ..node import open_store
     from ..scheduler import run_now
+    from ..stores import open_store
 
     async with open_store(settings) as database:
         # A running server finds these commits in the log by itself.

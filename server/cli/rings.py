@@ -58,7 +58,7 @@ def dismiss(ring: str, **flags: Any) -> None:
 def _run(flags: dict[str, Any], work: Callable[["Database", "Writer"], Awaitable[T]]) -> T:
     from ...store.database import Unavailable
     from ...store.writer import Writer
-    from ..node import open_store
+    from ..stores import open_store
 
     async def run() -> T:
         async with open_store(settings_of(flags)) as database:

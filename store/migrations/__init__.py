@@ -21,6 +21,8 @@ def migrate(connection: Connection) -> tuple[str | None, str | None]:
     if connection.dialect.name == "postgresql":
         # Another node may be part of the way through a long step.
         connection.execute(text("SET LOCAL lock_timeout = 0"))
+        # Loading the steps can take seconds on a busy machine.
+        connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
         connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": _LOCK})
 
     config = Config(attributes={"connection": connection, **VERSION_TABLE})
