@@ -344,7 +344,7 @@ class Api:
         idempotency_key: str | None = None,
     ) -> Any:
         """Any call of the HTTP API. `path` must already be percent-encoded."""
-        query = {**query, "as": self.acting_as}
+        query = {"as": self.acting_as, **query}
         return await self._requester.request(method.upper(), path, body, query, into, idempotency_key)
 
     def _pages(self, path: str, paging: Mapping[str, Any], shape: Any) -> Pages[Any, Any]:
