@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run cluster test test-postgres bench autobahn fuzz full-size soak rolling-restart lint pins
+.PHONY: run cluster test test-postgres bench autobahn fuzz full-size model planted soak rolling-restart lint pins
 
 run: .venv/installed
 	$(BIN)/feedline demo $(ARGS)
@@ -47,6 +47,15 @@ full-size: .venv/installed-dev
 	@sh scripts/test-programs.sh
 	FULL_SIZE=1 $(BIN)/pytest --capture no tests/faults/test_crowds.py tests/faults/test_full_disk.py \
 		tests/faults/test_idle_proxy.py
+
+model: .venv/installed-dev
+	@sh scripts/test-programs.sh
+	MODEL_SEEDS=4 MODEL_STEPS=300 $(BIN)/pytest tests/model $(ARGS)
+
+# Five delivery bugs, each put into a copy of the source, which the model must catch.
+planted: .venv/installed-dev
+	@sh scripts/test-programs.sh
+	$(BIN)/python tests/model/planted.py
 
 soak: .venv/installed
 	@sh scripts/test-programs.sh

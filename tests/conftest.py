@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import logging
 import os
 import time
@@ -12,6 +13,17 @@ from feedline.server.settings import Settings
 from .support.postgres import private_postgres
 from .support.redis import Redis
 from .support.site import SECRET, Site, until
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests of faults mostly wait."""
+    return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish():
+    """As a node does. Otherwise every full collection walks all that has been imported."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_asyncio_loop_factories():

@@ -11,9 +11,10 @@ from feedline.content.posts import Creation, create
 from feedline.fanout import pings
 from feedline.protocol.models import NewPost
 from feedline.server.jobs import jobs_of
-from feedline.server.node import open_node, open_store
+from feedline.server.node import open_node
 from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
+from feedline.server.stores import open_store
 from feedline.sessions.access.settings import AccessSettings
 from feedline.store.database import Unavailable
 from feedline.store.tables import events

@@ -38,10 +38,10 @@ class Inside:
         return stored and [str(post) for (post,) in struct.iter_unpack(">q", stored[16:])]
 
     def channels(self):
-        """Those that carry events."""
+        """Those that carry content."""
         prefix = self.lanes.all[0].prefix.partition("{")[0]
         names = {name.decode().partition("}:")[2] for name in self.plain.pubsub_shardchannels(prefix + "*")}
-        return names - {"marks", "commits", "probe"}
+        return names - {"marks", "commits", "probe", "standings"}
 
     async def settle(self):
         """Waits until every node has heard all commits by way of Redis."""

@@ -111,6 +111,7 @@ async def test_a_writer_sees_their_new_comment_on_the_first_page_and_only_there(
     assert sorted(each["id"] for trees in replies.values() for each in trees) == [*ids, own["id"]]
 
 
+@pytest.mark.parametrize("deployment", ["sqlite"])
 async def test_a_thread_5000_deep_is_reached_whole(site):
     ann = site.client("ann")
     post = (await ann.create_post("thread")).id

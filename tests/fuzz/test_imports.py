@@ -102,6 +102,7 @@ def no_progress(name, total):
     return contextlib.nullcontext(lambda count: None)
 
 
+@pytest.mark.parametrize("deployment", sized(["sqlite"], ["sqlite", "postgres"]))
 async def test_archives(site, tmp_path):
     mutator, node, path, seen = Mutator(), site.nodes[0], tmp_path / "dump.jsonl", Counter()
     for content in damaged_archives(mutator):

@@ -1,4 +1,4 @@
-"""Tests of crowds, long waits and random input run small, unless FULL_SIZE=1 is set, as `make full-size` does."""
+"""Tests of crowds, long waits and random input run small, unless FULL_SIZE=1 is set."""
 
 import os
 import resource
