@@ -13,7 +13,8 @@ cluster: .venv/installed
 	@sh scripts/test-programs.sh
 	$(BIN)/python bench/servers.py $(ARGS)
 
-# About an hour. BENCH="votes pages" runs only those; ARGS=--cluster goes to each, if it takes that.
+# All of them take over half an hour.
+# BENCH="votes pages" runs only those; ARGS=--cluster goes to each, if it takes that.
 BENCH := push pages votes views threads unit_costs online timeline_inserts celebrity_post fanout_backlog \
 	bell search rings archive
 bench: .venv/installed

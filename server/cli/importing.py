@@ -4,8 +4,7 @@ import gc
 import signal
 import sqlite3
 import time
-from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +18,6 @@ from .progress import progress
 
 if TYPE_CHECKING:
     from ...content.archive.staging import Staging
-    from ...store.database import Database
-    from ...store.writer import Writer
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -76,8 +73,9 @@ def _import_archive(settings: Settings, path: Path) -> None:
 async def _load_archive(settings: Settings, staging: "Staging") -> None:
     from ...content.archive import importing
     from ...store.database import Unavailable
+    from ..stores import open_for_writing
 
-    async with _store(settings) as (database, writer):
+    async with open_for_writing(settings, "import") as (database, writer):
         await importing.check(database, staging, progress)
         try:
             summaries = await importing.load(writer, staging, progress)
@@ -94,9 +92,10 @@ async def _load_archive(settings: Settings, staging: "Staging") -> None:
 
 async def _import_follows(settings: Settings, path: Path, header: bool | None) -> None:
     from ...content import follow_import, follow_table
+    from ..stores import open_for_writing
 
     with follow_import.staged(follow_table.read(path, header=header)) as (total, batches):
-        async with _store(settings) as (_, writer):
+        async with open_for_writing(settings, "import") as (_, writer):
             with progress("follows", total) as advance:
                 summary = await follow_import.load(writer, batches, advance)
 
@@ -104,21 +103,3 @@ async def _import_follows(settings: Settings, path: Path, header: bool | None) -
         f"Follows added: {summary.added:,}. Already there: {summary.known:,}. "
         f"Skipped: {summary.self_follows:,} of oneself, {summary.blocked:,} blocked."
     )
-
-
-@asynccontextmanager
-async def _store(settings: Settings) -> AsyncGenerator[tuple["Database", "Writer"]]:
-    from ...store.database import Unavailable
-    from ...store.writer import Writer
-    from ..stores import open_store
-
-    async with open_store(settings) as database:
-        # A running server finds these commits in the log by itself.
-        writer = Writer(database, time.time, on_logged=lambda head: None)
-        try:
-            yield database, writer
-        except Unavailable as error:
-            cause = str(error.cause).partition("\n")[0]
-            raise SetupError(f"the database failed ({cause}): run the import again to finish") from error
-        finally:
-            await writer.idle()

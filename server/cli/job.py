@@ -6,7 +6,6 @@ from typing import Any
 import click
 import uvloop
 
-from ...protocol.errors import SetupError
 from ..settings import Settings
 from .options import node_flags, settings_of
 
@@ -20,25 +19,13 @@ def job(name: str, **flags: Any) -> None:
 
 
 async def _run(name: str, settings: Settings) -> None:
-    from ...store.database import Unavailable
-    from ...store.writer import Writer
     from ..jobs import jobs_of
     from ..scheduler import run_now
-    from ..stores import open_store
+    from ..stores import open_for_writing
 
-    async with open_store(settings) as database:
-        # A running server finds these commits in the log by itself.
-        writer = Writer(database, time.time, on_logged=lambda head: None)
+    async with open_for_writing(settings, "job") as (database, writer):
         jobs = {each.name: each for each in jobs_of(database, writer, settings, time.time)}
         if name not in jobs:
             raise click.UsageError(f"there is no job {name!r}: with these flags there are {', '.join(jobs)}")
-        try:
-            await run_now(
-                database, jobs[name], lambda: click.echo("Waiting for another run to end.", err=True)
-            )
-        except Unavailable as error:
-            cause = str(error.cause).partition("\n")[0]
-            raise SetupError(f"the database failed ({cause}): run the job again to finish") from error
-        finally:
-            await writer.idle()
+        await run_now(database, jobs[name], lambda: click.echo("Waiting for another run to end.", err=True))
     click.echo(f"Ran {name}.")

@@ -1,6 +1,5 @@
 """`feedline rings`."""
 
-import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -56,23 +55,13 @@ def dismiss(ring: str, **flags: Any) -> None:
 
 
 def _run(flags: dict[str, Any], work: Callable[["Database", "Writer"], Awaitable[T]]) -> T:
-    from ...store.database import Unavailable
-    from ...store.writer import Writer
-    from ..stores import open_store
+    from ..stores import open_for_writing
 
     async def run() -> T:
-        async with open_store(settings_of(flags)) as database:
-            # A running server finds these commits by itself.
-            writer = Writer(database, time.time, on_logged=lambda head: None)
-            try:
-                return await work(database, writer)
-            finally:
-                await writer.idle()
+        async with open_for_writing(settings_of(flags), "command") as (database, writer):
+            return await work(database, writer)
 
     try:
         return uvloop.run(run())
-    except Unavailable as error:
-        cause = str(error.cause).partition("\n")[0]
-        raise SetupError(f"the database failed ({cause}): run the command again to finish") from error
     except Refusal as refusal:
         raise SetupError(f"{refusal.message}: see `feedline rings list`") from None
