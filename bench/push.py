@@ -107,6 +107,10 @@ class Load:
                     ready.bytes_read += ready.socket.recv_into(sink, 0, socket.MSG_TRUNC)
                 elif (answer := ready.recv(1 << 16)).startswith(b"HTTP/1.1 201"):
                     self.idle.append(ready)
+                elif not answer and ready in self.idle:
+                    # The server drops a connection that stays silent, and this one had nothing in flight.
+                    self.idle.remove(ready)
+                    ready.close()
                 elif not answer or answer.startswith(b"HTTP/"):
                     raise SystemExit(f"a publish failed: {answer[:200]}")
             elapsed = time.monotonic() - began
