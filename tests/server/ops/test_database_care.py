@@ -17,9 +17,10 @@ from ...support.sockets import summary
 DOCS = (DEPLOY.parent / "docs" / "operations.md").read_text()
 
 
-@pytest.mark.parametrize("deployment", ["sqlite", "postgres"])
-def test_migrate_creates_the_tables_once(backing_flags, tmp_path):
-    first, again = [run_feedline("migrate", *backing_flags, cwd=tmp_path, FEEDLINE_SECRET=None) for _ in "12"]
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_migrate_creates_the_tables_once(database, postgres, tmp_path):
+    flags = ["--database", postgres.new_database()] if database == "postgres" else []
+    first, again = [run_feedline("migrate", *flags, cwd=tmp_path, FEEDLINE_SECRET=None) for _ in "12"]
     [schema] = re.findall(r"^Created the tables, at schema (\w+)\.$", first.stdout)
     assert (again.returncode, again.stdout) == (0, f"The database is up to date, at schema {schema}.\n")
 
