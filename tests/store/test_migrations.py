@@ -38,7 +38,7 @@ asyncio.run(main(sys.argv[1]))
 def schema(connection):
     rows = connection.exec_driver_sql(SCHEMA[connection.dialect.name])
     words = re.compile(r"\w+|\S").findall
-    return {(table, *words(str(text))) for table, text in rows if table != VERSION_TABLE["version_table"]}
+    return {(table, *words(str(text))) for table, text in rows if table != VERSION_TABLE}
 
 
 async def test_the_migrations_make_the_declared_tables(database):
