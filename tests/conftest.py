@@ -10,6 +10,7 @@ from feedline.server.api.app import make_app
 from feedline.server.node import open_node
 from feedline.server.settings import Settings
 
+from .support import templates
 from .support.postgres import private_postgres
 from .support.redis import Redis
 from .support.site import SECRET, Site, until
@@ -31,9 +32,23 @@ def pytest_asyncio_loop_factories():
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def _postgres_server():
     with private_postgres() as server:
         yield server
+
+
+@pytest.fixture
+def postgres(_postgres_server):
+    """Without earlier tests' databases, which autovacuum would keep visiting, and which are slow to delete
+    once they have reached the disk."""
+    _postgres_server.drop_databases()
+    return _postgres_server
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    templates.migrate("--data-dir", folder := tmp_path_factory.mktemp("template"))
+    return folder / "feedline.db"
 
 
 @pytest.fixture(scope="session")
@@ -51,10 +66,10 @@ def deployment(request):
 
 @pytest.fixture
 def backing(deployment, request):
-    """The settings that name this test's own, empty, stores."""
+    """The settings that name this test's own stores, which hold no content."""
     if deployment == "sqlite":
         return {}
-    database = {"database": request.getfixturevalue("postgres").new_database()}
+    database = {"database": request.getfixturevalue("postgres").migrated_database()}
     # Deployments keep apart in one Redis, since each names its keys after its own database.
     return database | ({"redis": request.getfixturevalue("redis").url} if deployment == "cluster" else {})
 
@@ -78,12 +93,15 @@ async def stack():
 
 
 @pytest.fixture
-async def start_site(aiohttp_server, backing, tmp_path, caplog):
+async def start_site(aiohttp_server, backing, tmp_path, caplog, request):
     """Starts the deployment in this process, with any Settings. An error in its log fails the test."""
+    template = None if backing else request.getfixturevalue("sqlite_template")
     async with contextlib.AsyncExitStack() as stack:
 
         async def start(clock=time.time, **settings):
             settings = Settings(data_dir=tmp_path / "data", secret=SECRET, **backing, **settings)
+            if not settings.database:
+                templates.copy_sqlite(template, settings.data_dir)
             urls, nodes = [], []
             for _ in range(2 if settings.redis else 1):
                 nodes.append(await stack.enter_async_context(open_node(settings, clock=clock)))

@@ -7,8 +7,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
+from . import templates
 from .processes import Process, free_port
 
 
@@ -27,22 +29,12 @@ class Postgres(Process):
         if owner:
             shutil.chown(folder, "postgres")
         data, port, self.tools = folder / "data", free_port(), _tools()
-        initdb = [
-            self.tools / "initdb",
-            "-D",
-            data,
-            "-U",
-            "postgres",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-sync",
-        ]
+        initdb = [self.tools / "initdb", data, "-Upostgres", "-Atrust", "-EUTF8", "--no-sync"]
         subprocess.run(initdb, check=True, capture_output=True, cwd=folder, **owner)
         command = [self.tools / "postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", data]
         super().__init__(command + ([] if durable else ["-F"]), port, folder / "log", cwd=folder, **owner)
         self._names = (f"test{number}" for number in itertools.count())
+        self._made = []
 
     def ready(self):
         return subprocess.run([self.tools / "pg_isready", "-q", "-d", self.url()]).returncode == 0
@@ -63,10 +55,25 @@ class Postgres(Process):
         command = [self.tools / "psql", "-XAtq", "-d", url or self.url(), "-c", statement]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
-    def new_database(self):
-        name = next(self._names)
-        self.sql(f"CREATE DATABASE {name}")
+    def new_database(self, template="template1"):
+        self._made.append(name := next(self._names))
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
+
+    def migrated_database(self):
+        url = self.new_database(self._template)
+        self.sql(templates.own_identity(r"'\x{}'"), url)
+        return url
+
+    @cached_property
+    def _template(self):
+        self.sql("CREATE DATABASE migrated")
+        templates.migrate("--database", self.url("migrated"))
+        return "migrated"
+
+    def drop_databases(self):
+        while self._made:
+            self.sql(f"DROP DATABASE IF EXISTS {self._made.pop()} WITH (FORCE)")
 
 
 @contextlib.contextmanager
