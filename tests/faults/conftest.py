@@ -21,7 +21,7 @@ async def start_rig(postgres, tmp_path, stack):
 
     async def start(redis_url, *, database=None, **second):
         """`second_redis` or `second_database` gives the second node its own way there, such as a proxy."""
-        first = {"redis": redis_url, "database": database or postgres.new_database()}
+        first = {"redis": redis_url, "database": database or postgres.migrated_database()}
         for urls in first, {name: second.get(f"second_{name}", url) for name, url in first.items()}:
             flags = "--redis", urls["redis"], "--database", urls["database"]
             nodes.append(NodeProcess(tmp_path, *flags, "--celebrity-threshold", THRESHOLD))
