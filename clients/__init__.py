@@ -3,6 +3,7 @@
 from ..protocol.discussion import Comment, CommentTree, Community
 from ..protocol.models import Page, Post, User
 from ..protocol.notifications import Notification
+from ..protocol.signing import sign_token
 from .blocking import BlockingClient
 from .client import Client
 from .errors import FeedlineError
@@ -21,7 +22,6 @@ from .events import (
     Reset,
     UserUpdated,
 )
-from .signing import sign_token
 from .subscription import Subscription
 
 __all__ = [

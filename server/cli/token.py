@@ -5,11 +5,9 @@ from typing import Any
 import click
 import msgspec
 
-from ...clients.signing import sign_token
 from ...protocol import limits
 from ...protocol.claims import ABILITIES, SCOPES
 from ...protocol.models import Name
-from ..data_dir import secret_of
 from .access_flags import audience_flag, issuer_flag
 from .options import flag, settings_of, store_flags
 
@@ -29,6 +27,9 @@ def token(
     user: str, scope: tuple[str, ...], can: tuple[str, ...], channel: tuple[str, ...], ttl: int, **flags: Any
 ) -> None:
     """Print a token for USER, signed with the server's secret."""
+    from ...protocol.signing import sign_token
+    from ..data_dir import secret_of
+
     try:
         msgspec.convert(user, Name)
     except msgspec.ValidationError:
