@@ -20,7 +20,7 @@ import uvloop
 from prometheus_client import multiprocess
 
 from ..protocol.errors import SetupError
-from . import logs, serving
+from . import collector, logs, serving
 from .api.metrics import SHARED_FOLDER
 from .settings import Settings
 
@@ -123,6 +123,7 @@ def _work(settings: Settings, listener: socket.socket, report: Connection) -> No
         loop.remove_reader(sentinel)
         signal.raise_signal(signal.SIGTERM)
 
+    collector.tune()
     logs.configure()
     try:
         with contextlib.suppress(KeyboardInterrupt):

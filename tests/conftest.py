@@ -6,6 +6,7 @@ import time
 
 import pytest
 import uvloop
+from feedline.server import collector
 from feedline.server.api.app import make_app
 from feedline.server.node import open_node
 from feedline.server.settings import Settings
@@ -24,7 +25,7 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_finish():
     """As a node does. Otherwise every full collection walks all that has been imported."""
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    collector.tune()
 
 
 def pytest_asyncio_loop_factories():

@@ -5,7 +5,7 @@ import sys
 import click
 
 from ...protocol.errors import SetupError
-from .. import logs
+from .. import collector, logs
 from .demo import demo
 from .exporting import export
 from .importing import import_
@@ -28,6 +28,7 @@ for command in serve, demo, token, tail, import_, export, job, rings, migrate:
 
 
 def main() -> None:
+    collector.tune()
     logs.configure()
     try:
         sys.exit(feedline(prog_name="feedline", standalone_mode=False))
