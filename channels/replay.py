@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, func, select, union
 
-from ..content import communities, holds, items, notification_rows, retagging
+from ..content import communities, holds, items, notification_rows, retagging, retractions
 from ..protocol.names import EVERYONE, Kind, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
@@ -88,11 +88,13 @@ def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replaye
     sizes: dict[int, int] = dict(connection.execute(_SIZES, {"seqs": list(wanted)}).all()) if wanted else {}
     found = {stretch: _fitted(each, sizes) for stretch, each in found.items()}
     wanted = {seq for each in found.values() for seq in each.seqs}
+    retracting = retractions.under_way(connection) if wanted else []
     read = {event.seq: event for event in log.read_events(connection, list(wanted))} if wanted else {}
 
     # Checked after the reads, so that pruning in the middle of them is noticed too.
     held = log.held(connection, [stretch.after for stretch in found])
-    shown = {event.seq: event for event in _as_things_stand(connection, list(read.values()))}
+    standing = _as_things_stand(connection, retractions.without(read.values(), retracting))
+    shown = {event.seq: event for event in standing}
     batches, replayed = Batches(), dict[Stretch, Replayed]()
     for stretch, (seqs, whole, window) in found.items():
         if stretch.after in held:

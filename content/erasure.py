@@ -1,16 +1,18 @@
 """Erasing a user, in steps that are each a short write, so that it can be begun again at any point."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import delete, literal_column, select, union_all, update
+from sqlalchemy import delete, literal_column, select, tuple_, union_all, update
 
 from ..protocol.models import ProfileChange
 from ..protocol.names import user_source
 from ..store import tables
 from ..store.database import ERASED
+from ..store.dialects import among
 from ..store.tables import OPEN
 from ..store.transaction import Transaction
-from ..store.writer import Rule, one_by_one
+from ..store.writer import Rule, Writer, one_by_one
 from . import (
     comments,
     notifications,
@@ -27,24 +29,54 @@ from . import (
 from .items import Actor, Deletion
 from .relations import Change, Relation
 
-_POSTS_A_STEP, _COMMENTS_A_STEP, _RELATIONS_A_STEP = 10, 25, 1_000
+_POSTS_A_STEP, _COMMENTS_A_STEP, _RELATIONS_A_STEP, _EVENTS_A_STEP = 10, 25, 1_000, 2_000
+
+
+class _Progress(NamedTuple):
+    """Ended follows and blanked events stay in their tables, and no step should pass over them again."""
+
+    user: str
+    follower: tuple[int, str] = (-OPEN, "")
+    seq: int = 0
+
+
+async def erase(writer: Writer, user: str) -> None:
+    progress = _Progress(user)
+    while progress:
+        progress = await writer.submit(_step, progress)
 
 
 @one_by_one
-def step(transaction: Transaction, user: str) -> bool:
-    """Tells whether more may be left."""
-    return any(forget(transaction, user) for forget in _PARTS)
+def _step(transaction: Transaction, progress: _Progress) -> _Progress | None:
+    if any(forget(transaction, progress.user) for forget in _PARTS):
+        return progress
+    # Followers go after the posts, so that they are told of each deletion.
+    return _followers(transaction, progress) or _profile(transaction, progress)
 
 
 def _relations(transaction: Transaction, user: str) -> bool:
     """Others' blocks and mutes of the user are theirs, and stay in case the user comes back."""
     c = tables.relations.c
-    holding = select(c.owner, c.kind, c.source).where(c.until == OPEN)
-    both_ways = union_all(
-        holding.filter_by(owner=user), holding.filter_by(source=user_source(user), kind="follow")
-    )
-    rows = transaction.connection.execute(both_ways.limit(_RELATIONS_A_STEP)).all()
-    return bool(rows and relations.change(transaction, [Change(Relation(*row), holds=False) for row in rows]))
+    own = select(c.owner, c.kind, c.source).filter_by(owner=user, until=OPEN).limit(_RELATIONS_A_STEP)
+    return _end(transaction, [Relation(*row) for row in transaction.connection.execute(own)])
+
+
+def _followers(transaction: Transaction, progress: _Progress) -> _Progress | None:
+    c, source = tables.relations.c, user_source(progress.user)
+    rows = transaction.connection.execute(
+        select(c.place, c.owner)
+        .filter_by(source=source, kind="follow", until=OPEN)
+        .where(tuple_(c.place, c.owner) > progress.follower)
+        .order_by(c.place, c.owner)
+        .limit(_RELATIONS_A_STEP)
+    ).all()
+    if _end(transaction, [Relation(owner, "follow", source) for _, owner in rows]):
+        return progress._replace(follower=(rows[-1].place, rows[-1].owner))
+    return None
+
+
+def _end(transaction: Transaction, ended: list[Relation]) -> bool:
+    return bool(ended and relations.change(transaction, [Change(each, holds=False) for each in ended]))
 
 
 def _posts(transaction: Transaction, user: str) -> bool:
@@ -86,22 +118,26 @@ def _votes(transaction: Transaction, user: str) -> bool:
     return votes.discard_some(transaction, [user]) != [None]
 
 
-def _profile(transaction: Transaction, user: str) -> bool:
-    connection, events, sources = transaction.connection, tables.events, tables.event_sources
+def _profile(transaction: Transaction, progress: _Progress) -> _Progress | None:
+    """The user's earlier names leave the log, and with the last of them the profile goes."""
+    connection, user = transaction.connection, progress.user
+    events, sources = tables.events, tables.event_sources.c
     transaction.flush()
-    own = select(sources.c.seq).filter_by(source=user_source(user))
-    connection.execute(
-        update(events).filter_by(type="user.updated").where(events.c.seq.in_(own)).values(data=b"")
-    )
+    own = select(sources.seq).filter_by(source=user_source(user)).where(sources.seq > progress.seq)
+    seqs = connection.scalars(own.order_by(sources.seq).limit(_EVENTS_A_STEP)).all()
+    names = update(events).filter_by(type="user.updated").where(among("seqs", events.c.seq))
+    connection.execute(names.values(data=b""), {"seqs": seqs})
+    if len(seqs) == _EVENTS_A_STEP:
+        return progress._replace(seq=seqs[-1])
+
     users.update_profile(
         transaction, [users.ProfileUpdate(Actor(user), user, ProfileChange(None, None, None))]
     )
     connection.execute(delete(tables.users).filter_by(id=user))
     connection.info[ERASED] = True
-    return False
+    return None
 
 
-# Followers go after the posts, so that they are told of each deletion.
 _PARTS = (
     _remains,
     _posts,
@@ -113,5 +149,4 @@ _PARTS = (
     reputation.forget_user,
     rings.forget_user,
     uploads.forget_user,
-    _profile,
 )

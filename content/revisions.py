@@ -7,17 +7,12 @@ import orjson
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from ..protocol import limits
-from ..store.tables import comments, events
 from ..store.tables.editing import revisions
 from ..store.transaction import Transaction
+from . import retractions
 from .items import Actor, Item
 
 _c = revisions.c
-_NOTIFIED = "notification.created"
-_VERSIONS = "post.created", "post.updated", "comment.created", "comment.updated"
-_QUOTING = *_VERSIONS, "item.held", "item.changed", "note", _NOTIFIED
-# Unlike a deletion, it leaves each event its `item`, by which the bell knows what is news.
-_BLANK = update(events).where(func.length(events.c.data) > 0).values(data=b"")
 
 
 class Revision(NamedTuple):
@@ -49,12 +44,7 @@ def retract(transaction: Transaction, item: Item, *, retitled: bool = False) -> 
     """Keeps all its text so far from coming back with a restore, in its history or in a replay."""
     connection = transaction.connection
     connection.execute(update(revisions).filter_by(post=item.post, item=item.id).values(published=False))
-    transaction.flush()
-    connection.execute(_BLANK.where(events.c.item == item.id, events.c.type.in_(_QUOTING)))
-    if retitled:
-        # The notifications of a post's comments quote its title.
-        under = select(comments.c.id).filter_by(post=item.post)
-        connection.execute(_BLANK.where(events.c.item.in_(under), events.c.type == _NOTIFIED))
+    retractions.begin(transaction, item.id, retitled=retitled)
 
 
 def before(

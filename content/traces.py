@@ -18,7 +18,7 @@ from ..store.tables.editing import holds, revisions
 from ..store.tables.reputation import ledger
 from ..store.transaction import Transaction
 from ..store.writer import Writer, one_by_one
-from . import announcements, reputation, uploads, viewing
+from . import announcements, reputation, retractions, uploads, viewing
 
 _ROWS_A_STEP, _COMMENTS_A_STEP = 2_000, 500
 
@@ -69,9 +69,10 @@ def unfinished(connection: Connection) -> Deleted | None:
 
 
 async def finish_all(database: Database, writer: Writer) -> None:
-    """For those whose node died on the way."""
+    """Deletions whose node died on the way, and retractions, for which no request waits."""
     while deleted := await database.read(unfinished):
         await finish(writer, deleted)
+    await retractions.finish_all(database, writer)
 
 
 def make_way(transaction: Transaction, posts: list[int]) -> None:

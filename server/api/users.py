@@ -31,8 +31,7 @@ async def erase_user(call: Call, id: Name) -> None:
     """Revokes a user's tokens, and erases their content, votes, follows and profile. For the backend."""
     call.caller.require_backend("erase a user")
     await call.node.guard.standings.revoke(id)
-    while await call.node.writer.submit(erasure.step, id):
-        pass
+    await erasure.erase(call.node.writer, id)
 
 
 @routes("GET", "/v1/users/{id}/posts", "read", shared=True)

@@ -33,7 +33,7 @@ events = Table(
     Column("host", Text),
     Column("community", Text),
     Column("private", Boolean, nullable=False, server_default=false()),
-    Index("events_by_item", "item", **partial("item IS NOT NULL")),
+    Index("events_by_item", "item", "seq", **partial("item IS NOT NULL")),
     Index("events_by_request", "request_key", unique=True, **partial("request_key IS NOT NULL")),
 )
 

@@ -18,6 +18,18 @@ revisions = Table(
     Column("created_at", Int64, nullable=False),
 )
 
+# Text that has yet to be taken out of the log: see content/retractions.py.
+retractions = Table(
+    "retractions",
+    metadata,
+    Column("item", Int64, primary_key=True),
+    Column("of_title", Boolean, primary_key=True),
+    Column("through", Int64, nullable=False),
+    Column("next_comment", Int64, nullable=False),
+    Column("after", Int64, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 holds = Table(
     "holds",
     metadata,

@@ -41,7 +41,7 @@ def upgrade() -> None:
         sa.Column("request_digest", sa.Text),
         sa.Column("created_at", Int64, nullable=False),
     )
-    op.create_index("events_by_item", "events", ["item"], **where("item IS NOT NULL"))
+    op.create_index("events_by_item", "events", ["item", "seq"], **where("item IS NOT NULL"))
     op.create_index(
         "events_by_request", "events", ["request_key"], unique=True, **where("request_key IS NOT NULL")
     )

@@ -1,4 +1,4 @@
-"""Deletions that take several steps, the order of relations, and passing over hidden comments."""
+"""Deletions and retractions in steps, the order of relations, and passing over hidden comments."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,15 @@ def upgrade() -> None:
         "remains",
         sa.Column("post", Int64, primary_key=True),
         sa.Column("item", Int64, primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "retractions",
+        sa.Column("item", Int64, primary_key=True),
+        sa.Column("of_title", sa.Boolean, primary_key=True),
+        sa.Column("through", Int64, nullable=False),
+        sa.Column("next_comment", Int64, nullable=False),
+        sa.Column("after", Int64, nullable=False),
         sqlite_with_rowid=False,
     )
 
