@@ -47,7 +47,9 @@ class Pages:
         self._cursors = cursors
         self._homes = homes
         self._clock = clock
-        self._ranked_tops = Snapshots("listings", database, memory, _ranked_top)
+        self._ranked_tops = Snapshots(
+            "listings", database, memory, _ranked_top, lambda top: 130 * len(top[1])
+        )
         self._renditions = Renditions(clock)
 
     async def home(self, user: str, paging: HomePaging) -> Page[Post]:

@@ -19,7 +19,7 @@ from .reading import Reading
 
 BUILDS = Counter("feedline_snapshot_builds", "Listings and outlines built from the database.", ["cache"])
 
-_MAX_ENTRIES = 500
+_MAX_ENTRIES, _MAX_BYTES = 500, 32 << 20
 # An entry may use a tenth of the time on rebuilds, and save up this much. One that has spent most of
 # its savings is hot: it is served as it is, and rebuilt in the background as often as it can afford.
 _SHARE, _MAX_CREDIT_SECONDS, _HOT_BELOW_SECONDS = 0.1, 0.25, 0.1
@@ -32,9 +32,11 @@ class _Built(NamedTuple, Generic[Value]):
 
 
 class _Entry(Generic[Value]):
-    rebuilds: Batcher[None, _Built[Value]]
+    # Each call names its entry. Were that bound in, the cycle would keep a dropped entry in memory.
+    rebuilds: Batcher["_Entry[Value]", _Built[Value]]
 
     def __init__(self) -> None:
+        self.size_bytes = 0
         self.built: _Built[Value] | None = None
         self.refreshing: asyncio.Future[Any] | None = None
         self._credit, self._credit_at = _MAX_CREDIT_SECONDS, time.monotonic()
@@ -51,11 +53,18 @@ class Snapshots(Generic[Key, Value]):
     """However many ask at once, an entry is built once."""
 
     def __init__(
-        self, name: str, database: Database, memory: Memory, build: Callable[[Connection, Key], Value]
+        self,
+        name: str,
+        database: Database,
+        memory: Memory,
+        build: Callable[[Connection, Key], Value],
+        size_of: Callable[[Value], int],
     ) -> None:
         self._database = database
         self._memory = memory
         self._build = build
+        self._size_of = size_of
+        self._size_bytes = 0
         self._entries: OrderedDict[Key, _Entry[Value]] = OrderedDict()
         self._builds = BUILDS.labels(name)
         self._hit, self._miss = LOOKUPS.labels(name, "hit"), LOOKUPS.labels(name, "miss")
@@ -75,10 +84,10 @@ class Snapshots(Generic[Key, Value]):
                 and entry.credit() > 0
                 and (entry.refreshing is None or entry.refreshing.done())
             ):
-                entry.refreshing = asyncio.gather(entry.rebuilds.submit(None), return_exceptions=True)
+                entry.refreshing = asyncio.gather(entry.rebuilds.submit(entry), return_exceptions=True)
         else:
             self._miss.inc()
-            built = await entry.rebuilds.submit(None)
+            built = await entry.rebuilds.submit(entry)
         reading.position = min(reading.position, built.position)
         return built.value
 
@@ -87,18 +96,24 @@ class Snapshots(Generic[Key, Value]):
             self._entries.move_to_end(key)
             return entry
         entry = self._entries[key] = _Entry[Value]()
-        entry.rebuilds = Batcher("build a snapshot", partial(self._rebuild, entry, key, source), 100_000)
-        if len(self._entries) > _MAX_ENTRIES:
-            self._entries.popitem(last=False)
+        entry.rebuilds = Batcher("build a snapshot", partial(self._rebuild, key, source), 100_000)
+        self._trim()
         return entry
 
-    async def _rebuild(
-        self, entry: _Entry[Value], key: Key, source: str, calls: list[None]
-    ) -> list[_Built[Value]]:
+    def _trim(self) -> None:
+        while len(self._entries) > _MAX_ENTRIES or self._size_bytes > _MAX_BYTES:
+            self._size_bytes -= self._entries.popitem(last=False)[1].size_bytes
+
+    async def _rebuild(self, key: Key, source: str, calls: list[_Entry[Value]]) -> list[_Built[Value]]:
+        entry = calls[0]
         position, stamp = self._memory.position, self._memory.stamp(source)
         if entry.built is None or entry.built.stamp is not stamp:
             began = time.monotonic()
             entry.built = _Built(await self._database.read(self._build, key), position, stamp)
             entry.credit(time.monotonic() - began)
             self._builds.inc()
+            if self._entries.get(key) is entry:
+                before, entry.size_bytes = entry.size_bytes, self._size_of(entry.built.value)
+                self._size_bytes += entry.size_bytes - before
+                self._trim()
         return [entry.built] * len(calls)

@@ -34,7 +34,9 @@ class Threads:
         self._memory = memory
         self._cursors = cursors
         self._clock = clock
-        self._outlines = Snapshots("threads", database, memory, _outline)
+        self._outlines = Snapshots(
+            "threads", database, memory, _outline, lambda outline: 300 * len(outline.nodes)
+        )
         self._renditions = Renditions(clock)
 
     async def post(self, viewer: str | None, reference: str) -> Post:
