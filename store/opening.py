@@ -19,12 +19,16 @@ async def open_database(
     # A URL may hold a password, so it is not repeated.
     name = place if isinstance(place, Path) else "the PostgreSQL database"
     try:
-        database = Sqlite(place) if isinstance(place, Path) else _postgres(place)
+        database = Sqlite(place) if isinstance(place, Path) else _postgres(place, patient=True)
         try:
             on_migrated(*await database.write(migrate))
         except BaseException:
             await database.close()
             raise
+        if isinstance(place, str):
+            # A migration of a large table may take any time, but no later statement may.
+            await database.close()
+            database = _postgres(place, patient=False)
     except Unavailable as error:
         raise SetupError(f"cannot open {name}: {_first_line(error.cause)}") from error
     except DBAPIError as error:
@@ -34,11 +38,11 @@ async def open_database(
     return database
 
 
-def _postgres(url: str) -> Database:
+def _postgres(url: str, *, patient: bool) -> Database:
     # Its drivers take a fifth of the time that a command needs to start.
     from .postgres import Postgres
 
-    return Postgres(url)
+    return Postgres(url, patient=patient)
 
 
 def _first_line(cause: object) -> str:

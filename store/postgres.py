@@ -45,8 +45,10 @@ _STATEMENT_SECONDS = 30
 
 
 class Postgres:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, patient: bool = False) -> None:
+        """If it is `patient`, a statement may take any time."""
         self._url = url
+        self._statement_seconds = None if patient else _STATEMENT_SECONDS
         self._connections: WeakSet[Any] = WeakSet()
         self._spare: Any = None
         self._watchdog = Watchdog(self._knock, self._hang_up)
@@ -73,7 +75,7 @@ class Postgres:
                 self._url,
                 server_settings=_SETTINGS,
                 timeout=_CONNECT_SECONDS,
-                command_timeout=_STATEMENT_SECONDS,
+                command_timeout=self._statement_seconds,
             )
             self._connections.add(connection)
             await connection.execute(_COMMIT_TO_DISK)

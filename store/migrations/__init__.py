@@ -18,6 +18,8 @@ def migrate(connection: Connection) -> tuple[str | None, str]:
     if connection.dialect.name == "postgresql":
         # Another node may be part of the way through a long step.
         connection.execute(text("SET LOCAL lock_timeout = 0"))
+        # A step may rewrite a large table, whatever limit the database's owner has set for queries.
+        connection.execute(text("SET LOCAL statement_timeout = 0"))
         # Loading the steps can take seconds on a busy machine.
         connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
         connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": _LOCK})
