@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import socket
+import sys
 from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -32,6 +33,7 @@ _BACKLOG = 8_192
 _KEEPALIVE_SECONDS = 75
 # A Python that was built against old Linux headers, as conda-forge's are, lacks the name.
 _TCP_NOTSENT_LOWAT: int = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
+_MAX_C_INT = 2**31 - 1
 
 
 def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:
@@ -58,6 +60,10 @@ def url_of(listener: socket.socket) -> str:
 async def serving(
     app: web.Application, listener: socket.socket, patience_seconds: float = Settings.patience_seconds
 ) -> AsyncGenerator[None]:
+    if sys.platform == "linux":
+        # What fits in the kernel's queue is hidden from our sweeps, and stays there after a close.
+        milliseconds = int(min(2_000 * patience_seconds, _MAX_C_INT))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     runner = web.AppRunner(app, access_log=None, keepalive_timeout=_KEEPALIVE_SECONDS, shutdown_timeout=5)
     await runner.setup()
     assert runner.server

@@ -13,7 +13,7 @@ _SWEEP_SECONDS = 1
 
 async def drop_stragglers(server: web.Server, patience_seconds: float) -> None:
     """One sweep, in place of a timer for each connection."""
-    # Since when each has been stuck with this many bytes to send.
+    # When each last took some of its backlog, and how many bytes that is now.
     stuck: dict[asyncio.Transport, tuple[float, int]] = {}
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
@@ -23,6 +23,6 @@ async def drop_stragglers(server: web.Server, patience_seconds: float) -> None:
             if requests and not backlog:
                 continue
             since, old_backlog = before.get(transport, (now, backlog))
-            stuck[transport] = (since if backlog == old_backlog else now), backlog
+            stuck[transport] = (since if backlog >= old_backlog else now), backlog
             if now - stuck[transport][0] > (patience_seconds if requests else limits.HELLO_SECONDS):
                 transport.abort()
