@@ -36,7 +36,8 @@ _TOTALS = (
     .where(among("channels", _c.channel), _is_running)
     .group_by(_c.channel)
 )
-_FORGET = delete(watchers).where(among("channels", _c.channel), _c.node == bindparam("own"))
+_FORGET_ALL = delete(watchers).where(_c.node == bindparam("own"))
+_FORGET = _FORGET_ALL.where(among("channels", _c.channel))
 
 
 class Watchers:
@@ -47,32 +48,36 @@ class Watchers:
         # The routes on which someone here asks for a count, and the batch that tells its last value.
         self._asked: dict[str, tuple[int, Batch] | None] = {}
         self._watched: set[str] = set()
-        self._unnoted: set[str] = set()
-        self._noted_at = time.monotonic()
+        # None if the last note failed, so that what the database holds is not known.
+        self._noted_at: float | None = time.monotonic()
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(_PERIOD_SECONDS)
+            changed: set[str] = set()
             for route in self._hub.take_stirred():
-                if route.startswith("watchers:"):
+                if not route.startswith("watchers:"):
+                    changed.add(route)
+                elif self._hub.listens_on(route):
                     self._asked.setdefault(route, None)
                 else:
-                    self._unnoted.add(route)
-            await self._note_own()
+                    self._asked.pop(route, None)
+            await self._note_own(changed)
             await self._tell()
 
-    async def _note_own(self) -> None:
-        if time.monotonic() - self._noted_at > _MAX_GAP_SECONDS:
-            self._unnoted |= self._watched
-        if counts := {route: len(self._hub.members_of(route)) for route in self._unnoted}:
-            await self._database.write(partial(_note, node=self._node, counts=counts))
-            self._watched -= counts.keys()
-            self._watched |= {route for route, count in counts.items() if count}
-            self._unnoted = set()
+    async def _note_own(self, changed: set[str]) -> None:
+        self._watched -= changed
+        self._watched.update(filter(self._hub.listens_on, changed))
+        last, self._noted_at = self._noted_at, None
+        afresh = last is None or time.monotonic() - last > _MAX_GAP_SECONDS
+        if afresh or changed:
+            counts = {
+                route: len(self._hub.members_of(route)) for route in (self._watched if afresh else changed)
+            }
+            await self._database.write(partial(_note, node=self._node, counts=counts, afresh=afresh))
         self._noted_at = time.monotonic()
 
     async def _tell(self) -> None:
-        self._asked = {route: last for route, last in self._asked.items() if self._hub.listens_on(route)}
         totals = await self._database.read(_totals, list(map(key_of, self._asked))) if self._asked else {}
         for route, last in self._asked.items():
             count = totals.get(key_of(route), 0)
@@ -83,8 +88,8 @@ class Watchers:
                 member.show(last[1])
 
 
-def _note(connection: Connection, node: str, counts: dict[str, int]) -> None:
-    connection.execute(_FORGET, {"channels": list(counts), "own": node})
+def _note(connection: Connection, node: str, counts: dict[str, int], afresh: bool) -> None:
+    connection.execute(_FORGET_ALL if afresh else _FORGET, {"channels": list(counts), "own": node})
     rows = [(channel, node, count) for channel, count in counts.items() if count]
     connection.execute(
         insert_rows(connection.dialect.name, watchers, "channel", "node", "subscriptions"), {"rows": rows}

@@ -1,6 +1,11 @@
+import gc
+
 import pytest
+from feedline.channels import watchers
+from feedline.store.database import Unavailable
 
 from ..support.nodes import NodeProcess
+from ..support.site import until
 
 
 async def shows(socket, channel, count):
@@ -49,3 +54,34 @@ async def test_a_killed_nodes_watchers_stop_counting(site, backing_flags, tmp_pa
         await (await site.socket("ann", url=other.url, channels=["app:news"])).subscribe("app:news")
         await shows(counter, "watchers:app:news", 1)
     await shows(counter, "watchers:app:news", 0)
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_nothing_piles_up_while_writes_fail_and_counts_heal_afterwards(start_site, monkeypatch):
+    monkeypatch.setattr(watchers, "_PERIOD_SECONDS", 0.001)
+    monkeypatch.setattr("feedline.server.background._RESTART_SECONDS", 0.001)
+    site, tried = await start_site(), []
+    counter, visitor = [await site.socket(user, channels=["app:*"]) for user in ("bob", "ann")]
+    await counter.command("subscribe", channels=["watchers:app:first", "watchers:app:9"])
+    await visitor.subscribe("app:first")
+    await shows(counter, "watchers:app:first", 1)
+    (own,) = [
+        each for each in gc.get_objects() if type(each) is watchers.Watchers and "app:first" in each._watched
+    ]
+
+    def fail(_, counts, **__):
+        tried.append(counts)
+        raise Unavailable("the disk is full")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(watchers, "_note", fail)
+        channels = ["app:first"]
+        for number in range(10):
+            await visitor.command("unsubscribe", channels=channels)
+            await visitor.command(
+                "subscribe", channels=(channels := [f"app:{number}", f"watchers:app:x{number}"])
+            )
+            await until(lambda wanted=channels[0]: tried and wanted in tried[-1])
+        await until(lambda: (tried[-1], len(own._asked)) == ({"app:9": 1}, 3))
+    await shows(counter, "watchers:app:first", 0)
+    await shows(counter, "watchers:app:9", 1)
