@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Awaitable, Callable, Generator, Sequence
 from contextlib import contextmanager
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...clients import Client, FeedlineError, sign_token
 from ...protocol.discussion import Comment
 from ...protocol.models import Post
 from . import pictures
 from .cast import CROWD, PEOPLE
-from .stories import AFTERTHOUGHTS, QUESTIONS, STORIES
+from .stories import AFTERTHOUGHTS, QUESTIONS, STORIES, Question
 
 BACKEND = "demo-backend"
 # Never handed out, and it must last as long as the demo runs.
@@ -43,6 +43,17 @@ def despite_visitors() -> Generator[None]:
     except FeedlineError as error:
         if error.code not in ("not_found", "blocked", "forbidden"):
             raise
+
+
+async def ask(asker: Client, question: Question, **more: Any) -> Post:
+    return await asker.create_post(
+        question.body,
+        kind="question",
+        title=question.title,
+        community=question.community,
+        tags=question.tags,
+        **more,
+    )
 
 
 def something_to_say(random: Random, post: Post, comments: Sequence[Comment]) -> Line | None:
@@ -90,13 +101,7 @@ class Town:
         """The best answer comes first, so it is seen to rise past the later ones when it is accepted."""
         question = next(self._questions)
         asker = self._backend.as_user(question.author)
-        post = await asker.create_post(
-            question.body,
-            kind="question",
-            title=question.title,
-            community=question.community,
-            tags=question.tags,
-        )
+        post = await ask(asker, question)
         answers: list[Comment] = []
         for speaker, text in question.answers:
             await pause(_ANSWER_SECONDS)

@@ -9,7 +9,7 @@ from random import Random
 from ...clients import Client
 from ...protocol.discussion import Comment
 from ...protocol.models import Post
-from .activity import BACKEND, despite_visitors, something_to_say
+from .activity import BACKEND, ask, despite_visitors, something_to_say
 from .cast import COMMUNITIES, CROWD, PEOPLE
 from .stories import QUESTIONS, STORIES, Question
 
@@ -69,22 +69,14 @@ async def discuss_posts(backend: Client) -> None:
         with despite_visitors():
             await _discuss(backend, await backend.post(f"ext:history-{number}"), number)
             if number < len(QUESTIONS):
-                await _ask(backend, QUESTIONS[number], number)
+                await _ask_and_answer(backend, QUESTIONS[number], number)
     await backend.update_user(BACKEND, bio="Its history is complete")
 
 
-async def _ask(backend: Client, question: Question, number: int) -> None:
+async def _ask_and_answer(backend: Client, question: Question, number: int) -> None:
     """It is old enough to be out of sight when it is asked again."""
     asker, asked_at = backend.as_user(question.author), datetime.now(UTC) - timedelta(hours=9 + number)
-    post = await asker.create_post(
-        question.body,
-        kind="question",
-        title=question.title,
-        community=question.community,
-        tags=question.tags,
-        foreign_id=f"question-{number}",
-        created_at=asked_at,
-    )
+    post = await ask(asker, question, foreign_id=f"question-{number}", created_at=asked_at)
     await _applaud(backend, Random(number), post, 12)
     for turn, (speaker, text) in enumerate(question.answers):
         answer = await backend.as_user(speaker).create_comment(
