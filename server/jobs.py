@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from ..channels import watchers
 from ..content import past_scores, ring_search, traces
+from ..content.media.library import Library
 from ..content.recount import Plausible, Recount
 from ..fanout import indexing
 from ..fanout.bell import Bell
@@ -23,14 +25,22 @@ from .settings import Settings
 _DAY_SECONDS = 24 * 3600
 
 
-def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Callable[[], float]) -> list[Job]:
+class Upkeep(NamedTuple):
+    jobs: dict[str, Job]
+    # Jobs tend these, and a node has other uses for them.
+    bell: Bell
+    library: Library
+
+
+def upkeep_of(database: Database, writer: Writer, settings: Settings, clock: Callable[[], float]) -> Upkeep:
     retention = settings.retention_seconds
     plausible = Plausible(settings.max_daily_views, settings.max_daily_views_of_post)
     bell = Bell(database, writer, clock, settings.bell_window_seconds)
+    library = library_of(database, writer, settings, clock)
     jobs = [
         Job("retention", min(60, retention / 4), partial(_apply_retention, database, clock, retention)),
         Job("deletions", 10, partial(traces.finish_all, database, writer)),
-        Job("media", 10, library_of(database, writer, settings, clock).tidy),
+        Job("media", 10, library.tidy),
         Job("search", 0.5, partial(indexing.catch_up, database)),
         Job("bell", 600, partial(bell.tend, settings.notification_days)),
         Job(
@@ -49,7 +59,7 @@ def jobs_of(database: Database, writer: Writer, settings: Settings, clock: Calla
     if settings.gate_url:
         gate = PublishGate(database, writer, Webhook(settings.gate_url, settings.webhook_secret), clock)
         jobs.append(Job("gate", 0.1, gate.ask_about_due))
-    return jobs
+    return Upkeep({job.name: job for job in jobs}, bell, library)
 
 
 async def _apply_retention(database: Database, clock: Callable[[], float], retention_seconds: float) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from ..channels.lanes import Lanes
-from ..fanout.bell import Bell
 from ..fanout.counts import keep_counted
 from ..fanout.pings import Pings
 from ..fanout.probe import Probe
@@ -32,8 +31,8 @@ from .access import open_guard, start_guard
 from .api.call import Services
 from .background import Background
 from .delivery import Delivery
-from .jobs import jobs_of
-from .media import Images, library_of
+from .jobs import upkeep_of
+from .media import Images
 from .membership import Membership
 from .ops.console import Console
 from .ops.intake import Intake
@@ -56,8 +55,7 @@ async def open_node(
         if redis:
             stack.push_async_callback(redis.close)
         writer = Writer(database, clock, lambda head: delivery.on_own_commit(head))
-        images = Images(library_of(database, writer, settings, clock), settings)
-        jobs = jobs_of(database, writer, settings, clock)
+        jobs, bell, library = upkeep_of(database, writer, settings, clock)
         cluster_id = await database.read(stored.cluster_id)
         lanes = Lanes(cluster_id, settings.lanes)
         membership = Membership(database, settings, secrets, cluster_id, redis, lanes)
@@ -89,8 +87,8 @@ async def open_node(
             console.start(background)
             start_guard(guard, background)
             if settings.role != "sessions":
-                background.start("the bell", Bell(database, writer, clock, settings.bell_window_seconds).run)
-                for job in jobs:
+                background.start("the bell", bell.run)
+                for job in jobs.values():
                     background.start(job.name, partial(keep_schedule, database, job))
             yield Services(
                 settings,
@@ -103,7 +101,7 @@ async def open_node(
                 Search(database, memory, cursors),
                 threads,
                 pings,
-                images,
+                Images(library, settings),
                 History(database, threads, cursors),
                 People(database, cursors),
                 Notifications(database, cursors),

@@ -19,12 +19,12 @@ def job(name: str, **flags: Any) -> None:
 
 
 async def _run(name: str, settings: Settings) -> None:
-    from ..jobs import jobs_of
+    from ..jobs import upkeep_of
     from ..scheduler import run_now
     from ..stores import open_for_writing
 
     async with open_for_writing(settings, "job") as (database, writer):
-        jobs = {each.name: each for each in jobs_of(database, writer, settings, time.time)}
+        jobs = upkeep_of(database, writer, settings, time.time).jobs
         if name not in jobs:
             raise click.UsageError(f"there is no job {name!r}: with these flags there are {', '.join(jobs)}")
         await run_now(database, jobs[name], lambda: click.echo("Waiting for another run to end.", err=True))

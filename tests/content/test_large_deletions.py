@@ -3,12 +3,12 @@
 import pytest
 from feedline.content import comments, posts, traces
 from feedline.content.items import Actor, Deletion
-from feedline.server.jobs import jobs_of
 from feedline.store import tables
 from sqlalchemy import func, select
 
 from ..support.archive import export_records, import_records
 from ..support.discussion import comment, community, counted, moderate, thread, vote
+from ..support.jobs import run_job, unschedule
 from ..support.requests import refusal
 from .test_deletion import SECRET, tables_holding
 
@@ -18,7 +18,7 @@ async def site(start_site, monkeypatch):
     """With tiny steps, and no job that finishes them unasked."""
     monkeypatch.setattr(traces, "_ROWS_A_STEP", 2)
     monkeypatch.setattr(traces, "_COMMENTS_A_STEP", 2)
-    monkeypatch.setattr("feedline.server.node.jobs_of", lambda *_: [])
+    unschedule(monkeypatch, "deletions")
     return await start_site()
 
 
@@ -78,10 +78,7 @@ async def test_a_deletion_that_was_cut_short_shows_nothing_and_a_job_finishes_it
     assert SECRET not in str(socket.messages)
     await backend.request("DELETE", "/v1/users/a/votes")
 
-    (job,) = (
-        j for j in jobs_of(node.database, node.writer, node.settings, node.clock) if j.name == "deletions"
-    )
-    await job.run()
+    await run_job(node, "deletions")
     assert (await tables_holding(site, SECRET), await rows_left(site)) == (set(), {})
 
 

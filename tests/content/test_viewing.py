@@ -10,9 +10,7 @@ from feedline.content.items import Actor, Origin
 from feedline.content.posts import Creation, create
 from feedline.fanout import pings
 from feedline.protocol.models import NewPost
-from feedline.server.jobs import jobs_of
 from feedline.server.node import open_node
-from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 from feedline.server.stores import open_store
 from feedline.sessions.access.settings import AccessSettings
@@ -24,6 +22,7 @@ from sqlalchemy import select
 
 from ..support.archive import export_records, import_records
 from ..support.discussion import community, counted, counts_of, moderate, shown_counts
+from ..support.jobs import run_job
 from ..support.requests import refusal, send
 from ..support.site import SECRET
 from .archive.support import post as archived_post
@@ -70,9 +69,7 @@ async def shown(site, post):
 
 
 async def recount(site):
-    node = site.nodes[0]
-    jobs = {job.name: job for job in jobs_of(node.database, node.writer, node.settings, node.clock)}
-    await run_now(node.database, jobs["views"], on_busy=lambda: None)
+    await run_job(site.nodes[0], "views")
 
 
 def figures(client, post, **query):

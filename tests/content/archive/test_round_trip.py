@@ -8,12 +8,11 @@ import pytest
 from feedline.clients import FeedlineError
 from feedline.content.archive.kinds import KINDS
 from feedline.server.api.app import make_app
-from feedline.server.jobs import jobs_of
 from feedline.server.node import open_node
-from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 
 from ...support.discussion import counted
+from ...support.jobs import run_job
 from ...support.requests import send, user_path
 from ...support.site import SECRET, Site
 from .support import Commands
@@ -77,8 +76,7 @@ async def populate(site):
     for user, post in ("ada", -1), ("bob", -1), ("bob", 0):
         await act(user, "POST", f"/v1/posts/{posts[post]}/views")
     await node.pings.flush()
-    jobs = {job.name: job for job in jobs_of(node.database, node.writer, node.settings, node.clock)}
-    await run_now(node.database, jobs["views"], on_busy=lambda: None)
+    await run_job(node, "views")
 
     # The second version of each is replaced while it is held, and so is for few eyes.
     for path, change in (f"/v1/posts/{posts[0]}", {"tags": ["C"]}), (f"/v1/comments/{comments[5]}", {}):

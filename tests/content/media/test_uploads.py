@@ -11,9 +11,7 @@ from feedline.content import uploads
 from feedline.content.media.images import Redrawer
 from feedline.protocol import limits
 from feedline.protocol.errors import Refusal, SetupError
-from feedline.server.jobs import jobs_of
 from feedline.server.media import library_of
-from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 from feedline.store.tables import uploads as tables
 from PIL import Image
@@ -21,6 +19,7 @@ from sqlalchemy import delete, select
 
 from ...support.archive import export_records, import_records
 from ...support.discussion import comment, community, moderate
+from ...support.jobs import run_job
 from ...support.requests import refusal, send
 from ...support.s3 import S3
 from ...support.site import until
@@ -77,8 +76,7 @@ def column(site, column):
 async def files(site):
     """After the job has run."""
     node = site.nodes[0]
-    jobs = {job.name: job for job in jobs_of(node.database, node.writer, node.settings, node.clock)}
-    await run_now(node.database, jobs["media"], on_busy=lambda: None)
+    await run_job(node, "media")
     names = {path.name for path in node.settings.data_dir.glob("media/*")}
     names |= await column(site, tables.upload_parts.c.upload)
     return {f"/v1/media/{name}" for name in names}
