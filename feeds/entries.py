@@ -60,16 +60,29 @@ def load_homes(connection: Connection, ids: list[str]) -> dict[str, Home]:
     return {user: Home(viewers[user], graph.pulled_sources(connection, user)) for user in ids}
 
 
+def _size_of(*texts: str | None) -> int:
+    """Beyond ASCII, a character takes up to four bytes, and Python keeps the UTF-8 too."""
+    return sum(len(text) * (1 if text.isascii() else 7) for text in texts if text)
+
+
+def size_of_author(author: Author) -> int:
+    return 500 + _size_of(author.id, author.name, author.avatar)
+
+
 def size_of_comment(comment: Comment | Literal[False]) -> int:
-    return 800 + 2 * len(comment.body) + 80 * len(comment.path) if comment else 200
+    return 800 + _size_of(comment.body) + 80 * len(comment.path) if comment else 200
 
 
 def size_of_community(community: Community | Literal[False]) -> int:
-    return 1_000 + (2 * len(community.rules or "") if community else 0)
+    return 1_000 + (_size_of(community.title, community.rules) if community else 0)
 
 
 def size_of_post(post: Post | Literal[False]) -> int:
-    return 1_000 + 2 * len(post.body) + len(post.data) + 500 * len(post.media) if post else 200
+    if not post:
+        return 200
+    media = sum(200 + _size_of(each.url, each.alt) for each in post.media)
+    tags = sum(60 + _size_of(tag) for tag in post.tags)
+    return 1_000 + _size_of(post.title, post.body, post.url, post.foreign_id) + len(post.data) + media + tags
 
 
 def size_of_viewer(viewer: Viewer) -> int:

@@ -59,7 +59,7 @@ class Memory:
         # Counts loads from SQL, each of which may bring something newer than `position`.
         self.loads = 0
         self.posts = Cache("posts", self._item_loader(entries.load_posts), entries.size_of_post, 64 * _MIB)
-        self.authors = Cache("authors", self._loader(entries.load_authors), lambda _: 600, 16 * _MIB)
+        self.authors = Cache("authors", self._loader(entries.load_authors), entries.size_of_author, 16 * _MIB)
         self.tops = Cache(
             "sources", self._loader(entries.load_tops), lambda top: 400 + 40 * len(top.ids), 32 * _MIB
         )
