@@ -10,13 +10,22 @@ import zlib
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import msgpack
+
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
+
+
+def allow_most_files():
+    """Returns how many that is."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    return most
 
 
 @contextmanager
 def on_server_core():
     """Processes started inside share one core. Afterwards this one has the other to itself."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    allow_most_files()
     os.sched_setaffinity(0, {SERVER_CORE})
     yield
     os.sched_setaffinity(0, {LOAD_CORE})
@@ -31,6 +40,10 @@ def frame(payload, opcode=1):
 
 def command(op, **fields):
     return frame(json.dumps({"op": op, **fields}).encode())
+
+
+def packed_command(op, **fields):
+    return frame(msgpack.packb({"op": op, **fields}), opcode=2)
 
 
 def http_request(method, path, token, body):
@@ -50,13 +63,14 @@ def dial(url, number=0):
 class Wire:
     """Offers deflate, as browsers do. With a token it says hello, and subscribes to any channel."""
 
-    def __init__(self, url, number, token=None, channel=None):
-        self._knock(url, number)
+    def __init__(self, url, number, token=None, channel=None, *, packed=False):
+        self._knock(url, number, b"Sec-WebSocket-Protocol: feedline.msgpack\r\n" if packed else b"")
         self._enter()
+        encode, ok = (packed_command, b"\xa2ok\xc3") if packed else (command, b'"ok":true')
         if token:
-            self._ask(command("hello", token=token))
+            self._ask(encode("hello", token=token), ok)
         if token and channel:
-            self._ask(command("subscribe", channel=channel))
+            self._ask(encode("subscribe", channel=channel), ok)
         self.socket.setblocking(False)
 
     @classmethod
@@ -73,12 +87,12 @@ class Wire:
                 wire.socket.sendall(commands[number])
         return wires
 
-    def _knock(self, url, number):
+    def _knock(self, url, number, headers=b""):
         self.socket = dial(url, number)
         self.socket.sendall(
             b"GET /v1/stream HTTP/1.1\r\nHost: bench\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
             b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
-            b"Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n\r\n"
+            b"Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n%b\r\n" % headers
         )
 
     def _enter(self):
@@ -90,11 +104,11 @@ class Wire:
         self._unread = answer.partition(b"\r\n\r\n")[2]
         self.bytes_read = 0
 
-    def _ask(self, request):
+    def _ask(self, request, ok):
         self.socket.sendall(request)
         while not (replies := self.read()):
             pass
-        if b'"ok":true' not in replies[0]:
+        if ok not in replies[0]:
             raise SystemExit(f"a command was refused: {replies[0]}")
 
     def _receive(self):
@@ -103,8 +117,10 @@ class Wire:
         raise SystemExit("the server closed a socket")
 
     def read(self):
-        """The messages that one read completes. Neither server under test fragments them."""
-        data = self._receive()
+        return self.messages(self._receive())
+
+    def messages(self, data):
+        """Those that these bytes complete. Neither server under test fragments them."""
         self.bytes_read += len(data)
         data, at, messages = self._unread + data, 0, []
         while at + 2 <= len(data):
@@ -119,6 +135,8 @@ class Wire:
                 payload = zlib.decompressobj(-15).decompress(payload + b"\0\0\xff\xff")
             if not data[at] & 0x08:
                 messages.append(payload)
+            elif data[at] & 0x0F == 9:
+                self.socket.send(frame(payload, opcode=10))
             at = start + size
         self._unread = data[at:]
         return messages
