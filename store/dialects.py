@@ -53,19 +53,30 @@ def insert_rows(dialect: str, table: Table, *names: str) -> postgresql.Insert | 
 
 
 def insert_many(
-    connection: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+    connection: Connection,
+    table: Table,
+    names: Sequence[str],
+    rows: Sequence[tuple[Any, ...]],
+    *,
+    skip_taken: bool = True,
 ) -> int:
-    """The quickest way in for many wide rows. Skips those whose key is taken, and counts the rest."""
+    """The quickest way in for many wide rows. Counts those that went in."""
     if not rows:
         return 0
+    dialect = connection.dialect.name
+    statement = _insert_of(dialect, table, tuple(names)) + " ON CONFLICT DO NOTHING" * skip_taken
+    values = list(rows) if dialect == "sqlite" else tuple(zip(*rows, strict=True))
+    return connection.exec_driver_sql(statement, values).rowcount
+
+
+@cache
+def _insert_of(dialect: str, table: Table, names: tuple[str, ...]) -> str:
     insert = f"INSERT INTO {table.name} ({', '.join(names)})"
-    if connection.dialect.name == "sqlite":
-        values = f"VALUES ({', '.join('?' * len(names))})"
-        return connection.exec_driver_sql(f"{insert} {values} ON CONFLICT DO NOTHING", list(rows)).rowcount
-    types = {int: "bigint", str: "text", bool: "boolean"}
+    if dialect == "sqlite":
+        return f"{insert} VALUES ({', '.join('?' * len(names))})"
+    types = {int: "bigint", str: "text", bool: "boolean", bytes: "bytea"}
     arrays = (f"${n}::{types[table.c[name].type.python_type]}[]" for n, name in enumerate(names, 1))
-    statement = f"{insert} SELECT * FROM unnest({', '.join(arrays)}) ON CONFLICT DO NOTHING"
-    return connection.exec_driver_sql(statement, tuple(zip(*rows, strict=True))).rowcount
+    return f"{insert} SELECT * FROM unnest({', '.join(arrays)})"
 
 
 def delete_some(
