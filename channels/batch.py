@@ -14,6 +14,8 @@ from ..store.log import Event
 from .routing import CONTROLS
 
 _by_seq = attrgetter("seq")
+# Smaller pieces would hardly deflate.
+_PIECE_EVENTS = 4
 
 
 class Batch:
@@ -26,14 +28,18 @@ class Batch:
         # The bytes for a socket, by channel and format: made once, and written to every such socket.
         self.frames: dict[Hashable, bytes] = {}
 
-    def shown_to(self, viewer: Viewer) -> "Batch":
-        """Viewers who are shown the same part of a batch share that too."""
+    def shown_to(self, viewer: Viewer) -> list["Batch"]:
+        """In pieces: a half that hides nothing from the viewer is kept whole. So viewers with different
+        blocks still share most of their frames, and few are deflated for one alone."""
         if viewer.hidden.keys().isdisjoint(self._people) and all(
             map(viewer.enters, self.private_communities)
         ):
-            return self
+            return [self]
+        if len(self.events) > _PIECE_EVENTS:
+            first, second = self._halves
+            return first.shown_to(viewer) + second.shown_to(viewer)
         admitted = (event for event in self.events if viewer.admits(event, event.seq))
-        return self._parts[tuple(self._narrowed(event, viewer) for event in admitted)]
+        return [self._parts[tuple(self._narrowed(event, viewer) for event in admitted)]]
 
     def _narrowed(self, event: Event, viewer: Viewer) -> Event:
         """One event holds the counts of many authors' comments."""
@@ -44,6 +50,11 @@ class Batch:
     @cached_property
     def _counted(self) -> dict[Event, list[counts.ItemCounts]]:
         return {event: counts.decode(event.data) for event in self.events if event.type == "counts"}
+
+    @cached_property
+    def _halves(self) -> tuple["Batch", "Batch"]:
+        middle = len(self.events) // 2
+        return Batch(self.events[:middle]), Batch(self.events[middle:])
 
     @cached_property
     def _parts(self) -> "Batches":

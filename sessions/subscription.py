@@ -181,7 +181,7 @@ class Subscription:
         self._send(batch, view)
 
     def _send(self, batch: Batch, view: View) -> None:
-        self._link.write(frame_of(batch.shown_to(view.viewer), self._shape))
+        self._link.write(b"".join([frame_of(piece, self._shape) for piece in batch.shown_to(view.viewer)]))
 
     def _leave(self) -> None:
         if self._view:
