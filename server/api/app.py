@@ -32,7 +32,7 @@ from . import (
     votes,
 )
 from .call import Services
-from .reading import PARSER_OPTIONS
+from .reading import PARSER_OPTIONS, pass_over_deep_paths
 from .routes import Route, json_response, refused
 
 logger = logging.getLogger(__name__)
@@ -62,6 +62,7 @@ def make_app(node: Services) -> web.Application:
     app = web.Application(
         client_max_size=limits.REQUEST_BYTES, middlewares=middlewares, handler_args=PARSER_OPTIONS
     )
+    pass_over_deep_paths(app.router)
     serves_users = node.settings.role != "background"
     # The router tries the resources under a prefix in turn, so a path's methods share one.
     resource_of = cache(app.router.add_resource)

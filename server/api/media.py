@@ -1,11 +1,12 @@
 """Uploading images, and serving them."""
 
 import re
+import warnings
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from aiohttp import BodyPartReader, web
+from aiohttp import BodyPartReader, MultipartReader, StreamReader, web
 
 from ...content import items, uploads
 from ...protocol.errors import Refusal
@@ -28,6 +29,7 @@ FORM: dict[str, Any] = {
 _HOW = "send one image as multipart/form-data, in a field named `file`"
 # For the boundaries and headers of a form.
 _FORM_BYTES = 16 * 1024
+_FORM_LINES = 100
 _CHUNK_BYTES = 256 * 1024
 _HEADERS = {
     # Whatever a file held, a browser would not take it for a page, nor run it with this server's origin.
@@ -44,7 +46,9 @@ _BROWSER_SECONDS = 3600
 async def upload_image(call: Call) -> Uploaded:
     """Uploads a JPEG, PNG, GIF or WebP image. It is kept while the uploader's posts or profile name it."""
     request, images = call.request, call.node.images
-    if request.content_type != "multipart/form-data" or "Content-Encoding" in request.headers:
+    # aiohttp's `content_type` uses the parser of email, which an odd header keeps busy for most of a second.
+    kind = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if kind != "multipart/form-data" or "Content-Encoding" in request.headers:
         raise Refusal("invalid_request", f"{_HOW}, with no Content-Encoding")
     images.check_size((request.content_length or 0) - _FORM_BYTES)
     site = call.site_url()
@@ -60,10 +64,27 @@ async def delete_image(call: Call, name: Name) -> None:
     await call.node.writer.submit(uploads.remove, items.Deletion(call.caller.actor(), name))
 
 
+class _FewLines:
+    """A body. aiohttp would read any number of lines before the first part, giving no other task a turn."""
+
+    def __init__(self, content: StreamReader) -> None:
+        self._content = content
+        self._lines = 0
+
+    async def readline(self, *, max_line_length: int = _FORM_BYTES) -> bytes:
+        self._lines += 1
+        if self._lines > _FORM_LINES:
+            raise Refusal("invalid_request", f"a form may have at most {_FORM_LINES} lines besides its file")
+        return await self._content.readline(max_line_length=max_line_length)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._content, name)
+
+
 async def _file_in(call: Call) -> AsyncIterator[bytes]:
     """A second part is refused, since to ignore it would lose what it held."""
     try:
-        form = await call.request.multipart()
+        form = MultipartReader(call.request.headers, cast(StreamReader, _FewLines(call.request.content)))
         if not isinstance(part := await form.next(), BodyPartReader):
             raise Refusal("invalid_request", f"the form has no file: {_HOW}")
         while not part.at_eof():
@@ -77,6 +98,8 @@ async def _file_in(call: Call) -> AsyncIterator[bytes]:
 
 
 def add_routes(app: web.Application, node: Services) -> None:
+    # These quote a form's header, and Python keeps the text of each warning that it has shown.
+    warnings.filterwarnings("ignore", module="aiohttp.multipart")
     app.router.add_get(PATH + "{name}", partial(_serve, node))
 
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.web_urldispatcher import MatchInfoError
 
 from ...protocol import limits
 from ...protocol.codec import JSON, invalid
@@ -23,6 +24,8 @@ from ...sessions.access.addresses import client_address
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 # Tells zlib to take either a gzip or a deflate header.
 _GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
+# Far more than any route has.
+_MAX_SEGMENTS = 32
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -35,6 +38,19 @@ _logger.addFilter(_is_our_fault)
 # aiohttp would go on inflating a body that has been refused, and answer a bad one in plain text.
 # A URL may be as long as a body, since a search may be for a whole stack trace.
 PARSER_OPTIONS = {"auto_decompress": False, "logger": _logger, "max_line_size": limits.REQUEST_BYTES}
+
+
+def pass_over_deep_paths(router: web.UrlDispatcher) -> None:
+    """The router copies the path for each of its segments. With a line that long, that takes seconds, and it
+    comes before any middleware."""
+    resolve = router.resolve
+
+    async def resolve_if_shallow(request: web.Request) -> web.UrlMappingMatchInfo:
+        if request.rel_url.raw_path.count("/") > _MAX_SEGMENTS:
+            return MatchInfoError(web.HTTPNotFound())
+        return await resolve(request)
+
+    router.resolve = resolve_if_shallow
 
 
 def from_client(request: web.Request, proxies: Sequence[IPv4Network | IPv6Network]) -> web.Request:
