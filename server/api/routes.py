@@ -26,6 +26,8 @@ from .reading import body_of, check_target, content_of, convert, from_client, qu
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 _encode = msgspec.json.Encoder().encode
+# A CDN may keep an answer that does not forbid it, and give one user's home to the next.
+_UNSHARED = {"Content-Type": "application/json", "Cache-Control": "no-store"}
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ def bearer_token(request: web.Request) -> str | None:
 
 
 def json_response(body: bytes, status: int) -> web.Response:
-    return web.Response(body=body, status=status, content_type="application/json")
+    return web.Response(body=body, status=status, headers=_UNSHARED)
 
 
 def refused(refusal: Refusal) -> web.Response:

@@ -224,6 +224,8 @@ async def test_every_route_gives_each_caller_their_due_and_answers_as_described(
         content, headers = image_form() if request == "POST /v1/media" else (content, {})
 
         answer = await send(method, target, token, content, headers)
+        if token and method == "GET" and answer.headers["Content-Type"].startswith("application/json"):
+            assert answer.headers["Cache-Control"] in ("no-store", "private, no-cache"), request
         if method == "GET":
             assert (await send("HEAD", target, token)).status == answer.status, request
         if answer.status >= 400:
