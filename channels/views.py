@@ -77,9 +77,16 @@ def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Re
         for in_home in (False, True)
     }
 
+    # A change of follows brings all of a user's sockets here at once.
+    at_home = {wish.viewer for wish in wishes if wish.channel.kind == "home"}
+    homes = {user: _home(connection, user, viewers[True][user]) for user in at_home if user}
+
     views: list[View | Refusal] = []
     for wish in wishes:
-        viewer = viewers[wish.channel.kind == "home"][wish.viewer]
+        if wish.channel.kind == "home" and wish.viewer:
+            views.append(homes[wish.viewer])
+            continue
+        viewer = viewers[False][wish.viewer]
         reference = meant.get(wish, wish.channel.subject.key)
         try:
             views.append(_view(connection, wish, viewer, reference, posts.get(reference), places))
@@ -108,6 +115,12 @@ def _meant(connection: Connection, wishes: Sequence[Wish]) -> dict[Wish, str]:
     }
 
 
+def _home(connection: Connection, user: str, viewer: Viewer) -> View:
+    """Ordinary authors' posts are pushed to the follower's own route, so they cost no memory here."""
+    pulled = map(interned, graph.pulled_sources(connection, user))
+    return View((names.follower_source(user), EVERYONE, *pulled), viewer)
+
+
 def _view(
     connection: Connection,
     wish: Wish,
@@ -117,11 +130,6 @@ def _view(
     places: dict[str, Community],
 ) -> View:
     (name, kind, key), user = wish.channel, wish.viewer
-    if kind == "home" and user:
-        # Ordinary authors' posts are pushed to the follower's own route, so they cost no memory here.
-        pulled = map(interned, graph.pulled_sources(connection, user))
-        return View((names.follower_source(user), EVERYONE, *pulled), viewer)
-
     post, routes = None, [name]
     if kind == "user":
         viewer.require(key)

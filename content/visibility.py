@@ -6,11 +6,12 @@ A private community is hidden from all but its members.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from sqlalchemy import (
     ColumnElement,
@@ -46,7 +47,8 @@ _MAX_PEOPLE_IN_CROWDS = 250_000
 _Tie = tuple[str, str, int, int]
 
 
-class Viewer(NamedTuple):
+@dataclass(frozen=True, slots=True, weakref_slot=True)
+class Viewer:
     # For each hidden person: the spans of the log in which they are hidden, each with its cause.
     hidden: Mapping[str, Sequence[tuple[int, int, str]]]
     # The communities that it is a member of. None for all.
@@ -198,6 +200,22 @@ def _caught_up(connection: Connection, user: str, in_home: bool, crowd: _Crowd) 
     return viewer if position in log.held(connection, [position]) else None
 
 
+# By user, by whether it is for home, and by whether it has the relations that have ended.
+_in_use: WeakValueDictionary[tuple[str, bool, bool], Viewer] = WeakValueDictionary()
+
+
+def _shared(user: str, in_home: bool, ties: list[_Tie], after: int) -> Viewer:
+    """Each subscription holds its viewer, and a copy of a thousand blocks is 300 KB. So equal ones are one
+    object, and `after` has only two outcomes: all the relations that have ended, or none."""
+    with_ended = any(after < until < OPEN for *_, until in ties)
+    viewer = _with(SEES_PUBLIC, [tie for tie in ties if with_ended or tie[3] == OPEN])
+    if viewer is SEES_PUBLIC:
+        return viewer
+    if (held := _in_use.get((user, in_home, with_ended))) is None or held != viewer:
+        held = _in_use[user, in_home, with_ended] = viewer
+    return held
+
+
 def load_viewers(
     connection: Connection, viewers: Collection[str | None], *, in_home: bool = False, after: int = _NOW
 ) -> dict[str | None, Viewer]:
@@ -218,7 +236,7 @@ def load_viewers(
         if len(ties) > CROWD:
             crowded[user] = _with(SEES_PUBLIC, ties)
         else:
-            found[user] = _with(SEES_PUBLIC, [tie for tie in ties if tie[3] > after])
+            found[user] = _shared(user, in_home, ties, after)
 
     for user, viewer in crowded.items():
         crowds.pop((user, in_home), None)

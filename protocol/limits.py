@@ -22,6 +22,9 @@ TREE_COMMENTS = 500
 TREE_DEPTH = 50
 VOTES_A_READ = 500
 SUBSCRIPTIONS = 1_000
+# What subscriptions listen on. A socket may pass the first only while its user keeps to the second.
+ROUTES_A_SOCKET = 100
+ROUTES_A_USER = 200_000
 FOLLOWS = 10_000
 # And as many mutes.
 BLOCKS = 10_000

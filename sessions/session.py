@@ -77,6 +77,7 @@ class Session:
         "caller",
         "host",
         "link",
+        "routes",
         "tick_at",
     )
 
@@ -87,6 +88,8 @@ class Session:
         # Kept only until it is known to be a user's.
         self.address = address
         self.ballots: Ballots | None = None
+        # How many its subscriptions listen on, in all.
+        self.routes = 0
         self.tick_at = time.monotonic() + limits.HELLO_SECONDS
         self._subscriptions: dict[str, Subscription] = {}
         # Those that wait for a turn at catching up, in order.
@@ -148,6 +151,15 @@ class Session:
             subscription.end()
             if self._behind:
                 self._behind.pop(subscription, None)
+
+    def take_routes(self, count: int) -> None:
+        """One `home` may have 10,000, so the limits on sockets and subscriptions do not bound them."""
+        caller, most = self.caller, limits.ROUTES_A_USER
+        if self.routes + count > limits.ROUTES_A_SOCKET and caller and caller.user and not caller.is_backend:
+            held = sum(session.routes for session in self.host.roster.of(caller.user))
+            if held + count > most:
+                raise Refusal("too_many", f"a user's subscriptions may have at most {most} sources on a node")
+        self.routes += count
 
     def fell_behind(self, subscription: Subscription) -> None:
         if self._behind is None:

@@ -31,6 +31,10 @@ _MAX_SET_ASIDE_BYTES = 2 << 20
 
 
 class Subscriber(Protocol):
+    routes: int
+
+    def take_routes(self, count: int) -> None: ...
+
     def fell_behind(self, subscription: "Subscription") -> None: ...
 
 
@@ -144,6 +148,8 @@ class Subscription:
         behind.known_through = max(hub.position.seq, behind.position.seq)
         view = await self._streams.open_view(self.channel, self._user, behind.position)
         if not self.ended:
+            subscriber: Subscriber = self._link.owner
+            subscriber.take_routes(len(view.routes))
             hub.join(self, view.routes)
             self._view, behind.goal, behind.counts_due = view, hub.position, view.post is not None
         return self._view
@@ -186,6 +192,8 @@ class Subscription:
     def _leave(self) -> None:
         if self._view:
             self._hub.leave(self, self._view.routes)
+            subscriber: Subscriber = self._link.owner
+            subscriber.routes -= len(self._view.routes)
             self._view, self._plain = None, False
 
 
