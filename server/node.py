@@ -57,7 +57,10 @@ async def open_node(
         writer = Writer(database, clock, lambda head: delivery.on_own_commit(head))
         jobs, bell, library = upkeep_of(database, writer, settings, clock)
         cluster_id = await database.read(stored.cluster_id)
-        lanes = Lanes(cluster_id, settings.lanes)
+        # Redis keeps keys apart by database number, but not channels, and a copy of a database has its id.
+        lanes = Lanes(
+            f"{cluster_id}/{redis.url.db}" if redis and redis.url.db else cluster_id, settings.lanes
+        )
         membership = Membership(database, settings, secrets, cluster_id, redis, lanes)
         await membership.join()
         await store_threshold(database, settings)
