@@ -173,7 +173,8 @@ def texts(connection: Connection, ids: Sequence[int]) -> list[Text]:
 def document_of(text: Text) -> Document:
     heading = words.indexed(" ".join([text.title, *text.tags]), _MAX_TERMS)
     leading = [*text.marks, *map(words.in_heading, heading), *heading, *words.prefixes(text.title)]
-    terms = list(dict.fromkeys(leading + words.indexed(text.body, _MAX_TERMS)))
+    # In the order of the text, they could be read back with a dictionary.
+    terms = sorted({*leading, *words.indexed(text.body, _MAX_TERMS)})
     return Document(text.post, text.stamp, text.points, " ".join(terms), dict(_answers(text)))
 
 
@@ -182,4 +183,4 @@ def _answers(text: Text) -> Iterator[tuple[str, str]]:
     for answer, body in text.answers.items():
         if terms := room and words.indexed(body, room):
             room -= len(terms)
-            yield str(answer), " ".join(terms)
+            yield str(answer), " ".join(sorted(terms))

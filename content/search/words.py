@@ -1,7 +1,7 @@
 """From text to terms. It is done here and not by the databases, so that both find the same posts.
 
 A term is a digest of a word. So it has one length and one alphabet, whatever the word, and the index holds no
-text that could outlive a deletion.
+text. The digest has no key, so it does not hide a word from someone who guesses it.
 """
 
 import re
