@@ -137,6 +137,8 @@ class Wire:
                 messages.append(payload)
             elif data[at] & 0x0F == 9:
                 self.socket.send(frame(payload, opcode=10))
+            elif data[at] & 0x0F == 8:
+                raise SystemExit(f"the server closed a socket: {payload[2:].decode()}")
             at = start + size
         self._unread = data[at:]
         return messages
