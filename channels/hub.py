@@ -25,7 +25,9 @@ LATENCY = Histogram(
 )
 
 # Between slices of a round the loop takes requests, whose events make up the next round.
-_SLICE_SECONDS = 0.003
+_SLICE_SECONDS = 0.01
+# A request takes several turns of the loop, and should not wait out a slice for each.
+_TURNS_BETWEEN_SLICES = 2
 _MEMBERS_BETWEEN_LOOKS = 64
 _COUNTED = tuple(f"{kind}:" for kind in (*WATCHED, "watchers"))
 
@@ -50,7 +52,8 @@ class Hub:
         # These are flushed in every round before the rest, whose sessions they may end.
         self.first: list[Member] = []
         self._on_emptied = on_emptied
-        self._members: dict[str, set[Member]] = {}
+        # In the order that they joined, which is how they lie in memory, here and in the kernel.
+        self._members: dict[str, dict[Member, None]] = {}
         self._waiters: dict[asyncio.Future[None], int] = {}
         self._stirred: set[str] = set()
         self._heat = defaultdict[str, int](int)
@@ -58,7 +61,7 @@ class Hub:
     def join(self, member: Member, routes: Iterable[str]) -> None:
         """The member gets every event on these routes after `position`."""
         for route in routes:
-            self._members.setdefault(route, set()).add(member)
+            self._members.setdefault(route, {})[member] = None
             if route.startswith(_COUNTED):
                 self._stirred.add(route)
 
@@ -66,7 +69,7 @@ class Hub:
         member.due = None
         for route in routes:
             members = self._members[route]
-            members.discard(member)
+            members.pop(member, None)
             if route.startswith(_COUNTED):
                 self._stirred.add(route)
             if not members:
@@ -118,7 +121,8 @@ class Hub:
                     # The rest must still be flushed, or the next round would lose track of them.
                     logger.exception("a flush failed")
             if time.monotonic() > pause_at:
-                await asyncio.sleep(0)
+                for _ in range(_TURNS_BETWEEN_SLICES):
+                    await asyncio.sleep(0)
                 pause_at = time.monotonic() + _SLICE_SECONDS
         if oldest:
             # The commit was timed by another node's clock, which may be ahead.
@@ -138,7 +142,7 @@ class Hub:
                     members = self._members[route]
                     handed += (count := len(events) * len(members))
                     self._heat[counted_as(route)] += count
-                    touched.update(dict.fromkeys(members))
+                    touched.update(members)
                     for member in members:
                         if member.due is None:
                             member.due = batch

@@ -1,5 +1,6 @@
 """Write once, send many: an event is encoded once, and a batch is framed and deflated once."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -17,6 +18,10 @@ class Shape(NamedTuple):
 
     channel: str
     format: Format
+
+
+# A crowd that shares one is quicker to send to, and smaller.
+shape_of = lru_cache(maxsize=1_024)(Shape)
 
 
 def frame_of(batch: Batch, shape: Shape) -> bytes:

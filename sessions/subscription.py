@@ -21,7 +21,7 @@ from ..protocol import messages
 from ..protocol.names import Channel
 from ..protocol.position import Position
 from ..store.log import Event
-from .flush import Shape, frame_of
+from .flush import frame_of, shape_of
 from .link import Link
 
 FALLS = Counter("feedline_catch_ups", "Times that a live subscription went back to the log.", ["cause"])
@@ -78,7 +78,7 @@ class Subscription:
         self._streams = streams
         self._hub = streams.tail_of(channel).hub
         self._user = user
-        self._shape = Shape(channel.name, link.format)
+        self._shape = shape_of(channel.name, link.format)
         # None while it is not in the hub.
         self._view: View | None = None
         self._behind: _Behind | None = _Behind(position, position)
