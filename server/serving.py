@@ -29,6 +29,9 @@ logger = logging.getLogger(__name__)
 
 # After a restart, every client dials at once.
 _BACKLOG = 8_192
+# libuv accepts one connection from a descriptor in each turn of the loop. With only one, a busy node would
+# let in a few dozen clients a second, and those who come together could not share their reads.
+_ACCEPTS_A_TURN = 32
 # Longer than the 60 seconds after which most proxies drop an idle connection themselves.
 _KEEPALIVE_SECONDS = 75
 # A Python that was built against old Linux headers, as conda-forge's are, lacks the name.
@@ -70,7 +73,8 @@ async def serving(
     background = Background()
     background.start("dropping stragglers", partial(drop_stragglers, runner.server, patience_seconds))
     try:
-        await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+        for each in listener, *(listener.dup() for _ in range(_ACCEPTS_A_TURN - 1)):
+            await web.SockSite(runner, each, backlog=_BACKLOG).start()
         yield
     finally:
         await background.stop()
