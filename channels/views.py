@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from ..content import communities, graph, items
+from ..content import communities, items
 from ..content.items import Item
+from ..content.pulled import pulled_sources
 from ..content.visibility import SEES_ALL, Viewer, load_viewers, shows_status
 from ..protocol import names
 from ..protocol.discussion import Community
@@ -76,10 +77,8 @@ def load_views(connection: Connection, wishes: Sequence[Wish]) -> list[View | Re
         )
         for in_home in (False, True)
     }
-
-    # A change of follows brings all of a user's sockets here at once.
-    at_home = {wish.viewer for wish in wishes if wish.channel.kind == "home"}
-    homes = {user: _home(connection, user, viewers[True][user]) for user in at_home if user}
+    # A change of follows brings all of a user's sockets here at once, and they share a view.
+    homes = _homes(connection, {user: viewer for user, viewer in viewers[True].items() if user})
 
     views: list[View | Refusal] = []
     for wish in wishes:
@@ -115,10 +114,12 @@ def _meant(connection: Connection, wishes: Sequence[Wish]) -> dict[Wish, str]:
     }
 
 
-def _home(connection: Connection, user: str, viewer: Viewer) -> View:
+def _homes(connection: Connection, viewers: dict[str, Viewer]) -> dict[str, View]:
     """Ordinary authors' posts are pushed to the follower's own route, so they cost no memory here."""
-    pulled = map(interned, graph.pulled_sources(connection, user))
-    return View((names.follower_source(user), EVERYONE, *pulled), viewer)
+    return {
+        user: View((names.follower_source(user), EVERYONE, *map(interned, pulled)), viewers[user])
+        for user, pulled in pulled_sources(connection, viewers).items()
+    }
 
 
 def _view(
