@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from websockets.exceptions import InvalidHandshake
 from websockets.extensions.permessage_deflate import ServerPerMessageDeflateFactory
@@ -15,6 +16,8 @@ from .frames import SocketFormat, socket_format
 
 _DEFLATE = ServerPerMessageDeflateFactory(server_no_context_takeover=True, client_no_context_takeover=True)
 _KEY = re.compile(r"[A-Za-z0-9+/]{22}==")
+# Answers are remembered by their offer. A browser's has about 50 characters.
+_MAX_OFFER_CHARS = 2_000
 
 
 def negotiate(request: Mapping[str, str]) -> tuple[dict[str, str], SocketFormat]:
@@ -42,11 +45,12 @@ def negotiate(request: Mapping[str, str]) -> tuple[dict[str, str], SocketFormat]
         response["Sec-WebSocket-Protocol"] = codec.subprotocol
 
     window_bits = 0
-    if agreed := _agree_on_deflate(request.get("Sec-WebSocket-Extensions", "")):
+    if agreed := _agree_on_deflate(request.get("Sec-WebSocket-Extensions", "")[:_MAX_OFFER_CHARS]):
         response["Sec-WebSocket-Extensions"], window_bits = agreed
     return response, socket_format(codec, window_bits)
 
 
+@lru_cache(maxsize=16)
 def _agree_on_deflate(header: str) -> tuple[str, int] | None:
     """An offer that cannot be met is declined, and the socket works without compression."""
     with suppress(InvalidHandshake):
