@@ -1,20 +1,15 @@
-"""The aiohttp application: every route, and one shape for every error."""
+"""The aiohttp application: every route."""
 
-import logging
-from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
 from ...protocol import limits
-from ...protocol.errors import Refusal
 from . import (
     access,
     channels,
     comments,
     communities,
-    cors,
     editing,
     health,
     media,
@@ -32,10 +27,9 @@ from . import (
     votes,
 )
 from .call import Services
+from .middleware import middleware
 from .reading import PARSER_OPTIONS, pass_over_deep_paths
-from .routes import Route, json_response, refused
-
-logger = logging.getLogger(__name__)
+from .routes import Route, json_response
 
 ROUTES = [
     *channels.routes,
@@ -58,9 +52,10 @@ ROUTES = [
 
 
 def make_app(node: Services) -> web.Application:
-    middlewares = [metrics.count_requests, cors.middleware(node.origins), _errors_as_json]
     app = web.Application(
-        client_max_size=limits.REQUEST_BYTES, middlewares=middlewares, handler_args=PARSER_OPTIONS
+        client_max_size=limits.REQUEST_BYTES,
+        middlewares=[middleware(node.origins)],
+        handler_args=PARSER_OPTIONS,
     )
     pass_over_deep_paths(app.router)
     serves_users = node.settings.role != "background"
@@ -81,25 +76,3 @@ def make_app(node: Services) -> web.Application:
     media.add_routes(app, node)
     site.add_routes(app)
     return app
-
-
-@web.middleware
-async def _errors_as_json(
-    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except Refusal as refusal:
-        return refused(refusal)
-    except web.HTTPMethodNotAllowed as error:
-        allowed = error.headers["Allow"]
-        response = refused(Refusal("method_not_allowed", f"this route takes {allowed}, not {request.method}"))
-        response.headers["Allow"] = allowed
-        return response
-    except web.HTTPNotFound:
-        return refused(Refusal("not_found", f"there is no route {request.path[:100]!r}: see /openapi.json"))
-    except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
-        return refused(Refusal("invalid_request", "the request's body is cut short or badly encoded"))
-    except Exception:
-        logger.exception("%s %s failed", request.method, request.path)
-        return refused(Refusal("internal", "internal error: the server's log has the cause"))

@@ -3,8 +3,6 @@
 import asyncio
 import hmac
 import os
-import time
-from collections.abc import Awaitable, Callable
 from functools import lru_cache
 
 from aiohttp import web
@@ -40,12 +38,6 @@ def _series(route: web.AbstractRoute | None, status: int) -> Summary:
     )
 
 
-@web.middleware
-async def count_requests(
-    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-) -> web.StreamResponse:
-    began = time.perf_counter()
-    response = await handler(request)
+def count_request(request: web.Request, status: int, seconds: float) -> None:
     route = request.match_info.route
-    _series(route if route.resource else None, response.status).observe(time.perf_counter() - began)
-    return response
+    _series(route if route.resource else None, status).observe(seconds)
