@@ -53,8 +53,7 @@ class Postgres:
         self._spare: Any = None
         self._watchdog = Watchdog(self._knock, self._hang_up)
         self._readers = self._engine(pool_size=8, isolation_level="AUTOCOMMIT")
-        # A restart of the server must not fail the first write after it.
-        self._writers = self._engine(pool_size=4, pool_pre_ping=True)
+        self._writers = self._engine(pool_size=4)
 
     def _engine(self, **options: Any) -> AsyncEngine:
         return create_async_engine(
@@ -117,12 +116,22 @@ class Postgres:
                 return await connection.run_sync(query, *args, **kwargs)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
+        """Tries twice where the first try surely did nothing, and the second may do better."""
+        committing = False
+
+        def worked(connection: Connection) -> T:
+            nonlocal committing
+            result, committing = work(connection), True
+            return result
+
         try:
-            return await self._write(work)
+            return await self._write(worked)
         except Unavailable as error:
-            if getattr(error.cause, "sqlstate", None) != _LOCK_TIMED_OUT:
+            if getattr(error.cause, "sqlstate", None) == _LOCK_TIMED_OUT:
+                await self.read(lambda connection: connection.execute(_EVICT_FROZEN))
+            # A restart of the server must not fail the first write after it.
+            elif committing or not getattr(error.__cause__, "connection_invalidated", False):
                 raise
-        await self.read(lambda connection: connection.execute(_EVICT_FROZEN))
         return await self._write(work)
 
     async def _write(self, work: Callable[[Connection], T]) -> T:

@@ -4,18 +4,19 @@ import secrets
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, insert, select, update
+from msgspec.structs import astuple
+from sqlalchemy import Connection, select, update
 
 from ..protocol.messages import EventType
 from ..protocol.position import Position
-from .dialects import insert_rows
+from .dialects import insert_many
 from .log import Event, Gate
 from .tables import event_sources, events, head
 
 _OPEN_GATE = Gate()
 _LOCK_HEAD = select(head.c.seq, head.c.clock, head.c.serial, head.c.celebrity_threshold).with_for_update()
 _MOVE_HEAD = update(head)
-_ADD_EVENTS = insert(events)
+_EVENT_NAMES = *Event.__struct_fields__, "request_key", "request_digest"
 
 # An id is the millisecond of its item's creation and then this many bits of a running count,
 # so ids sort in `new` order.
@@ -42,7 +43,7 @@ class Transaction:
         self._clock: int = max(clock, wall_clock)
         self._tag = secrets.randbits(32)
         self._first_seq = self.seq
-        self._event_rows: list[dict[str, Any]] = []
+        self._event_rows: list[tuple[Any, ...]] = []
         self._source_rows: list[tuple[str, int]] = []
 
     def now(self) -> int:
@@ -70,34 +71,23 @@ class Transaction:
     ) -> Event:
         """Appends an event. Naming its `item` lets a deletion find and erase its data."""
         self.seq += 1
-        self._event_rows.append(
-            {
-                "seq": self.seq,
-                "tag": self._tag,
-                "type": kind,
-                "sources": orjson.dumps(sources),
-                "pushed": pushed,
-                "data": data,
-                "item": item,
-                "request_key": mark and mark.key,
-                "request_digest": mark and mark.digest,
-                "created_at": self._clock,
-                **gate._asdict(),
-            }
+        event = Event(
+            self.seq, self._tag, kind, sources, gate.author, pushed, data, item, self._clock, *gate[1:]
         )
+        fields = astuple(event)
+        self._event_rows.append((*fields[:3], orjson.dumps(sources), *fields[4:], *(mark or (None, None))))
         # Counts are state: a reader who was away is sent their present values, so none is looked up again.
         if kind != "counts":
             self._source_rows += [(source, self.seq) for source in sources]
-        return Event(
-            self.seq, self._tag, kind, sources, gate.author, pushed, data, item, self._clock, *gate[1:]
-        )
+        return event
 
     def flush(self) -> None:
         """Writes the events logged so far, so that later statements see them."""
         if self._event_rows:
-            self.connection.execute(_ADD_EVENTS, self._event_rows)
-            add_sources = insert_rows(self.connection.dialect.name, event_sources, "source", "seq")
-            self.connection.execute(add_sources, {"rows": self._source_rows})
+            insert_many(self.connection, events, _EVENT_NAMES, self._event_rows, skip_taken=False)
+            insert_many(
+                self.connection, event_sources, ("source", "seq"), self._source_rows, skip_taken=False
+            )
             self._event_rows, self._source_rows = [], []
 
     def finish(self) -> Position | None:
