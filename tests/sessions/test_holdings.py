@@ -1,7 +1,7 @@
 """What one user's subscriptions can make a node hold."""
 
 import pytest
-from feedline.content import graph
+from feedline.channels import views
 from feedline.protocol import limits
 
 from ..support.archive import import_records
@@ -73,10 +73,12 @@ async def test_homes_that_reload_together_read_their_follows_once(site, monkeypa
     for _ in range(5):
         await (socket := await site.socket("ann")).subscribe("home")
     await live_subscriptions(site)
-    reads, pulled_sources = [], graph.pulled_sources
-    monkeypatch.setattr(graph, "pulled_sources", lambda *given: reads.append(1) or pulled_sources(*given))
+    reads, pulled_sources = [], views.pulled_sources
+    monkeypatch.setattr(
+        views, "pulled_sources", lambda c, users: reads.extend(users) or pulled_sources(c, users)
+    )
 
     await site.client("ann").request("PUT", "/v1/follows/tag/t")
     await socket.take("home", 1)
     await live_subscriptions(site)
-    assert len(reads) == 1
+    assert reads == ["ann"]
