@@ -1,8 +1,4 @@
 import pytest
 
-pytest.register_assert_rewrite(
-    *(
-        f"{__name__}.{name}"
-        for name in ("actions", "bell", "devices", "discussion", "pages", "upheavals", "writing")
-    )
-)
+_ASSERTING = "actions", "bell", "devices", "discussion", "images", "jobs", "pages", "upheavals", "writing"
+pytest.register_assert_rewrite(*(f"{__name__}.{name}" for name in _ASSERTING))

@@ -7,7 +7,7 @@ from functools import partial
 from ..support.requests import refusal
 from . import writing
 from .model import APPS, BACKEND, TAGS, THREADS, USERS, seq_of, views_of
-from .state import Event, Skip
+from .state import Event, Skip, profile_of
 
 WEIGHTS = {}
 
@@ -20,10 +20,22 @@ def action(weight):
     return register
 
 
-def new_text(world, word):
-    """With tags in any case."""
+def some_images(world, author):
+    """None or one. It is mostly the author's own, but may be another's, or deleted."""
+    urls = world.state.urls
+    own = [url for url in urls if world.state.images[url].owner == author]
+    among = world.pick([own, own, urls, [], []])
+    return [world.pick(among)] if among else []
+
+
+def new_text(world, word, author):
+    """Of a post. With tags in any case."""
     tags = world.random.sample(TAGS, world.pick([0, 1, 1, 2]))
-    return {"body": world.unique(word), "tags": [world.pick([tag, tag.upper()]) for tag in tags]}
+    return {
+        "body": world.unique(word),
+        "tags": [world.pick([tag, tag.upper()]) for tag in tags],
+        "media": [{"url": url} for url in some_images(world, author)],
+    }
 
 
 async def create_post(world, author, content, verdict=None):
@@ -33,8 +45,9 @@ async def create_post(world, author, content, verdict=None):
 
 @action(12)
 async def post(world, author=None, verdict=None):
-    content = new_text(world, "post") | {"kind": world.pick(["text", "question"])}
-    await create_post(world, author or world.pick(USERS), content, verdict)
+    author = author or world.pick(USERS)
+    content = new_text(world, "post", author) | {"kind": world.pick(["text", "question"])}
+    await create_post(world, author, content, verdict)
 
 
 @action(4)
@@ -45,7 +58,7 @@ async def post_backdated(world):
     known = next((post for post in world.state.posts.values() if post["foreign_id"] == foreign_id), None)
     world.claim(foreign_id, *[known["id"]] if known else [])
 
-    content = new_text(world, "import") | {"foreign_id": foreign_id}
+    content = new_text(world, "import", author) | {"foreign_id": foreign_id}
     created_at = datetime.fromtimestamp(world.random.uniform(1e9, 1.5e9), UTC).isoformat()
     request = "POST", "/v1/posts", content | {"created_at": created_at}
     send = partial(world.client(author, by_backend=True).request, *request)
@@ -75,12 +88,14 @@ async def roll_back_item(world, item, actor):
     send = partial(
         world.client(actor).request, "POST", f"{writing.path_of(item)}/rollback", {"revision": number}
     )
-    await writing.write(world, actor, send, {key: old[key] for key in ("body", "tags") if key in old}, item)
+    content = {key: old[key] for key in ("body", "tags", "media") if key in old}
+    await writing.write(world, actor, send, content, item)
 
 
 @action(8)
 async def edit(world):
-    await edit_item(world, *some_post(world), new_text(world, "edit"))
+    post, actor = some_post(world)
+    await edit_item(world, post, actor, new_text(world, "edit", post["author"]["id"]))
 
 
 @action(3)
@@ -93,17 +108,26 @@ async def roll_back(world):
 async def delete(world):
     post, actor = some_post(world)
     if f"ext:{post['foreign_id']}" not in THREADS:
+        world.claim(*dict(world.state.uses_within(post["id"])))
         request = world.client(actor).request("DELETE", writing.path_of(post))
         await writing.change(world, request, post, status="deleted")
 
 
 @action(2)
-async def rename(world):
-    user, name = world.pick(USERS), world.unique("name")
-    event = Event("user.updated", {"id": user, "name": name, "avatar": None}, user)
-    await world.client(user).request("PUT", f"/v1/users/{user}", {"name": name})
-    event = event._replace(life=world.state.lives.get(user, 0))
-    await world.record(event, lambda state: state.names.update({user: name}))
+async def change_profile(world):
+    state, user = world.state, world.pick(USERS)
+    actor, images = world.pick([user, user, BACKEND]), some_images(world, user)
+    profile = {"name": world.unique("name"), "avatar": images[0] if images else None}
+    world.claim(*images, *(url for url, keeper in state.uses if keeper == user))
+    await world.client(actor).request("PUT", f"/v1/users/{user}", profile)
+
+    def change(state):
+        state.profiles[user] = profile_of(profile)
+        state.use(actor, images, user)
+        state.release({(url, keeper) for url, keeper in state.uses if keeper == user and url not in images})
+
+    event = Event("user.updated", {"id": user, **profile}, user, life=state.lives.get(user, 0))
+    await world.record(event, change)
 
 
 @action(2)
@@ -116,6 +140,13 @@ async def publish(world, channel=None):
 @action(1)
 async def mark_read(world):
     await world.client(world.pick(USERS)).request("PUT", "/v1/notifications/read", {})
+
+
+@action(1)
+async def move_threshold(world):
+    """It decides which way posts travel, and nothing that a client sees."""
+    change = {"followers": world.pick([1, 2, 2, 3])}
+    await world.pick(world.operators).request("PUT", "/v1/ops/celebrity-threshold", change)
 
 
 @action(1)

@@ -32,6 +32,8 @@ class Watch:
 
     def attach(self, stream, reply, asked_at):
         assert reply["position"] == self.position, f"{self} was started from elsewhere"
+        # What it was last told on this stream, if its channel is one of `watchers`.
+        self.watchers = None
         self.stream, self._read, self._asked_at = stream, stream.messages.index(reply) + 1, asked_at
 
     def read(self, share=1):
@@ -46,6 +48,9 @@ class Watch:
             elif message["type"] == "unsubscribed":
                 self.refused(message["reason"], self._asked_at)
                 break
+            elif message["type"] == "watchers":
+                assert "position" not in message
+                self.watchers = message["data"]["count"]
             elif message["type"] == "counts":
                 assert "position" not in message
                 self._held_counts.append((message["data"], self._asked_at))

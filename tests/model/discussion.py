@@ -5,7 +5,17 @@ from functools import partial
 from ..support import discussion
 from ..support.requests import refusal
 from . import writing
-from .actions import action, create_post, edit_item, flip, follow_or_stop, new_text, roll_back_item, some_post
+from .actions import (
+    action,
+    create_post,
+    edit_item,
+    flip,
+    follow_or_stop,
+    new_text,
+    roll_back_item,
+    some_images,
+    some_post,
+)
 from .model import BACKEND, COMMUNITIES, THREADS, USERS, views_of
 
 FORBIDDEN, MISSING = (403, "forbidden"), (404, "not_found")
@@ -15,7 +25,7 @@ FORBIDDEN, MISSING = (403, "forbidden"), (404, "not_found")
 async def post_in_community(world):
     author, name = world.pick(USERS), world.pick(COMMUNITIES)
     world.rely_on(author, name)
-    content = new_text(world, "post") | {"community": name}
+    content = new_text(world, "post", author) | {"community": name}
     if world.state.shuts_out(author, name):
         assert await refusal(world.client(author).request("POST", "/v1/posts", content)) == FORBIDDEN
     else:
@@ -79,7 +89,11 @@ async def accept(world):
     answer = world.pick([each for each in answers if state.posts[each["post_id"]]["kind"] == "question"])
     post, actor = some_post(world, [state.posts[answer["post_id"]]])
     chosen = answer["id"] if state.shows(actor, answer["id"]) and world.pick(range(5)) else None
-    request = world.client(actor).request("PUT", f"{writing.path_of(post)}/accepted", {"comment_id": chosen})
+    client, path = world.client(actor), f"{writing.path_of(post)}/accepted"
+    if chosen or world.pick([True, False]):
+        request = client.request("PUT", path, {"comment_id": chosen})
+    else:
+        request = client.request("DELETE", path)
     await writing.change(world, request, post, accepted_id=chosen)
 
 
@@ -93,11 +107,15 @@ def _some_item(world, user):
     return post, item, state.shows(user, item)
 
 
+def _new_body(world, word, author):
+    return " ".join([world.unique(word), *some_images(world, author)])
+
+
 @action(16)
 async def comment(world):
     author = world.pick(USERS)
     post, item, allowed = _some_item(world, author)
-    content = {"body": world.unique("comment"), "parent_id": None if item == post["id"] else item}
+    content = {"body": _new_body(world, "comment", author), "parent_id": None if item == post["id"] else item}
     send = partial(world.client(author).request, "POST", f"/v1/posts/{post['id']}/comments", content)
     if allowed:
         await writing.write(world, author, send, content)
@@ -107,11 +125,14 @@ async def comment(world):
 
 @action(14)
 async def vote(world):
-    voter, value = world.pick(USERS), world.pick([1, 1, 0, -1])
-    _, item, allowed = _some_item(world, voter)
+    voter = world.pick(USERS)
+    await cast(world, voter, _some_item(world, voter)[1], world.pick([1, 1, 0, -1]))
+
+
+async def cast(world, voter, item, value):
     world.claim((item, voter))
     request = discussion.vote(world.client(voter), item, value)
-    if allowed:
+    if world.state.shows(voter, item):
         await request
         await world.record(None, lambda state: state.votes.update({(item, voter): value}))
     else:
@@ -154,7 +175,8 @@ def _some_comment(world, *statuses, among=None):
 
 @action(4)
 async def edit_comment(world):
-    await edit_item(world, *_some_comment(world, "live", "held"), {"body": world.unique("edit")})
+    comment, actor = _some_comment(world, "live", "held")
+    await edit_item(world, comment, actor, {"body": _new_body(world, "edit", comment["author"]["id"])})
 
 
 @action(2)
@@ -172,6 +194,7 @@ async def deleted_comment(world, request, comment):
 @action(3)
 async def delete_comment(world):
     comment, actor = _some_comment(world, "live", "held", "removed")
+    world.claim(*dict(world.state.uses_within(comment["id"])))
     await deleted_comment(world, world.client(actor).request("DELETE", writing.path_of(comment)), comment)
 
 

@@ -87,6 +87,10 @@ CHANNELS = {
         lambda state, viewer, name, event: event.to == f"app:{name}",
         [(viewer, app) for viewer, app in zip(USERS, APPS * 2, strict=False)],
     ),
+    "watchers": Kind(
+        lambda state, viewer, watched, event: False,
+        [(USERS[0], f"watchers:{APPS[0]}"), *((user, f"watchers:thread:{THREADS[0]}") for user in USERS[3:])],
+    ),
     "all": Kind(lambda state, viewer, _, event: event.author is not None, [(BACKEND, "all")]),
 }
 

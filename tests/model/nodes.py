@@ -3,13 +3,17 @@
 import asyncio
 import contextlib
 import secrets
+import time
+from dataclasses import replace
 
 from aiohttp import web
 from feedline.clients import FeedlineError
 from feedline.content import counts
+from feedline.server.jobs import jobs_of
+from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
+from feedline.server.stores import open_for_writing
 from feedline.store import tables
-from feedline.store.opening import open_database
 from sqlalchemy import delete
 from websockets.exceptions import WebSocketException
 
@@ -20,7 +24,8 @@ from .model import seq_of
 from .state import BACKEND
 
 # With five people, authors keep crossing this threshold. Clients resume from heartbeats too.
-_FLAGS = "--celebrity-threshold", 2, "--heartbeat-seconds", 0.2
+# However long a run takes, a viewer counts once.
+_FLAGS = "--celebrity-threshold", 2, "--heartbeat-seconds", 0.2, "--view-window-seconds", 86_400
 # As in conftest.py: on a busy machine, a page would be served from an old order by chance.
 _PRELUDE = "from feedline.feeds import snapshots; snapshots._HOT_BELOW_SECONDS = 0; "
 
@@ -57,12 +62,15 @@ class Nodes:
             stack.push(process)
         await asyncio.gather(*(asyncio.to_thread(process.start) for process in self.processes))
         self.site = Site([process.url for process in self.processes], stack)
-        # To know when background work is done. What it came to is asked of the nodes.
-        self.database = await open_database(
-            Settings(data_dir=folder / "data", database=database).database_place
-        )
-        stack.push_async_callback(self.database.close)
+        # To start background work, and know when it is done. What it came to is asked of the nodes.
+        self._settings = Settings(data_dir=folder / "data", database=database)
+        self.database, self.writer = await stack.enter_async_context(open_for_writing(self._settings, "test"))
         return self
+
+    async def run_job(self, name, **settings):
+        """As `feedline job` does, without the second that a process takes to start."""
+        jobs = jobs_of(self.database, self.writer, replace(self._settings, **settings), time.time)
+        await run_now(self.database, next(job for job in jobs if job.name == name), on_busy=lambda: None)
 
     async def kill(self, process):
         await asyncio.to_thread(process.stop)
@@ -72,15 +80,19 @@ class Nodes:
         )
         await self.database.write(lambda connection: connection.execute(jobs).rowcount)
 
-    async def rest(self, views):
-        """Waits until that many views are stored, all is counted, and every bell has rung."""
+    async def store_views(self, count):
+        """Waits until the nodes have written that many."""
 
         def is_done(connection):
-            return (
-                rows_in(connection, tables.viewing.view_records) >= views
-                and counts.oldest_change(connection) is None
-                and is_quiet(connection)
-            )
+            return rows_in(connection, tables.viewing.view_records) >= count
+
+        await until(lambda: self.database.read(is_done))
+
+    async def rest(self):
+        """Waits until all is counted, and every bell has rung."""
+
+        def is_done(connection):
+            return counts.oldest_change(connection) is None and is_quiet(connection)
 
         await until(lambda: self.database.read(is_done))
 

@@ -8,8 +8,8 @@ from ..support.discussion import flat, thread
 from ..support.requests import refusal
 from ..support.site import until
 from . import bell
-from .model import BACKEND, CHANNELS, TAGS, TOPICS, USERS, listing
-from .state import row_of, tree_of
+from .model import BACKEND, CHANNELS, COMMUNITIES, TAGS, TOPICS, USERS, listing
+from .state import BLANK, profile_of, row_of, tree_of
 
 
 async def eventually(check):
@@ -49,8 +49,9 @@ async def check_pages(world):
     for kind in CHANNELS.values():
         if kind.page:
             await asyncio.gather(*(_channel(world, kind, *pair) for pair in kind.watched))
-    for check in _notifications, _reputation, _held, _revisions, _search:
+    for check in _notifications, _profile, _relations, _own_votes, _held, _revisions, _search:
         await asyncio.gather(*(check(world, user) for user in USERS))
+    await asyncio.gather(_communities(world), _held(world, BACKEND))
 
 
 async def _channel(world, kind, viewer, channel):
@@ -95,18 +96,65 @@ async def _notifications(world, user):
     await eventually(check_stream)
 
 
-async def _reputation(world, user):
-    profile = await world.client(user).request("GET", f"/v1/users/{user}")
+def _targets(pairs, owner):
+    return sorted(target for each, target in pairs if each == owner)
+
+
+def _owners(pairs, target):
+    return sorted(owner for owner, each in pairs if each == target)
+
+
+async def _names_at(world, viewer, path):
+    return sorted(each.get("id") or each["name"] for each in await items_at(world, viewer, path))
+
+
+async def _relations(world, user):
+    state = world.state
+    lists = {
+        f"users/{user}/followers": _owners(state.follows, user),
+        f"users/{user}/following": _targets(state.follows, user),
+        "follows/community": _targets(state.followed_communities, user),
+        "follows/tag": _targets(state.followed_tags, user),
+        "blocks": _targets(state.blocks, user),
+        "mutes": _targets(state.mutes, user),
+    }
+    for path, due in lists.items():
+        assert await _names_at(world, user, f"/v1/{path}") == due, f"{path} is wrong for {user}"
+
+
+async def _communities(world):
+    state = world.state
+    assert await _names_at(world, USERS[0], "/v1/communities") == sorted(set(COMMUNITIES) - state.private)
+    for name in COMMUNITIES:
+        path = f"/v1/communities/{name}"
+        assert await _names_at(world, BACKEND, f"{path}/members") == _owners(state.members, name)
+        community = await world.client(USERS[0]).request("GET", path)
+        assert community["followers"] == len(_owners(state.followed_communities, name))
+
+
+async def _own_votes(world, user):
+    state = world.state
+    items = [item for item in (*state.posts, *state.comments) if state.shows(user, item)]
+    items = world.random.sample(items, min(100, len(items)))
+    answer = await world.client(user).request("GET", "/v1/votes", query={"ids": ",".join(items)})
+    assert answer["votes"] == {item: state.votes.get((item, user), 0) for item in items}
+
+
+async def _profile(world, user):
+    state, profile = world.state, await world.client(user).request("GET", f"/v1/users/{user}")
+    assert profile_of(profile) == state.profiles.get(user, BLANK)
+    assert profile["followers"] == len(_owners(state.follows, user))
+    assert profile["following"] == len(_targets(state.follows, user))
     ledger = await items_at(world, user, f"/v1/users/{user}/reputation")
-    assert profile["reputation"] == sum(each["points"] for each in ledger) == world.state.reputation(user)
+    assert profile["reputation"] == sum(each["points"] for each in ledger) == state.reputation(user)
 
 
 async def _held(world, user):
     state = world.state
-    held = {id for id, post in state.posts.items() if post["status"] == "held"}
-    for viewer in user, BACKEND:
-        due = {id for id in held if viewer == BACKEND or state.fetches(viewer, id)}
-        assert {each["id"] for each in await items_at(world, viewer, "/v1/held/posts")} == due
+    for kind in "posts", "comments":
+        held = [id for id, item in getattr(state, kind).items() if item["status"] == "held"]
+        due = sorted(id for id in held if user == BACKEND or state.fetches(user, id))
+        assert await _names_at(world, user, f"/v1/held/{kind}") == due, f"the held {kind} of {user} are wrong"
 
 
 async def _revisions(world, viewer):

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 BACKEND = "backend"
+# The profile of someone who has set none.
+BLANK = None, None
 
 
 class Skip(Exception):
@@ -33,6 +35,18 @@ class Event(NamedTuple):
     retractions: int = 0
 
 
+class Picture(NamedTuple):
+    width: int
+    # None once it is deleted.
+    owner: str | None
+
+
+def urls_in(content):
+    """Posts have their images in `media`, and comments in their text."""
+    words = content["body"].split()
+    return [*(each["url"] for each in content.get("media", ())), *(word for word in words if "://" in word)]
+
+
 def tags_of(item):
     return frozenset(map(str.lower, item.get("tags", ())))
 
@@ -58,14 +72,21 @@ class State:
     # By (user, source): the `notify` of the latest follow, or None.
     bells: dict = field(default_factory=dict)
     private: set = field(default_factory=set)
-    names: dict = field(default_factory=dict)
+    # By user: the name and the avatar.
+    profiles: dict = field(default_factory=dict)
     posts: dict = field(default_factory=dict)
     # A deleted one stays, with the status `deleted`.
     comments: dict = field(default_factory=dict)
     # By (item, voter).
     votes: dict = field(default_factory=dict)
-    # Pairs of (post, viewer).
+    # Pairs of (post, viewer), and those of them that a recount has dropped.
     views: set = field(default_factory=set)
+    dropped_views: set = field(default_factory=set)
+    # By its members: a vote ring's status and votes.
+    rings_found: dict = field(default_factory=dict)
+    # By URL; and pairs of a URL and what keeps it, which is an item, or a user by their profile.
+    images: dict = field(default_factory=dict)
+    uses: set = field(default_factory=set)
     # By item: the forms that edits replaced, oldest first; and the tags that it entered or left while live.
     revisions: dict = field(default_factory=dict)
     retagged: dict = field(default_factory=dict)
@@ -82,10 +103,54 @@ class State:
     def put(self, item):
         """A deleted post takes its comments and views with it."""
         id = item["id"]
+        if item["status"] == "deleted":
+            self.release(self.uses_within(id))
         (self.comments if "post_id" in item else self.posts)[id] = item
         if item["status"] == "deleted" and self.posts.pop(id, None):
             self.comments = {key: each for key, each in self.comments.items() if each["post_id"] != id}
             self.views = {pair for pair in self.views if pair[0] != id}
+            self.dropped_views &= self.views
+
+    @property
+    def urls(self):
+        """In an order that a seed fixes."""
+        return sorted(self.images, key=lambda url: self.images[url].width)
+
+    def use(self, actor, urls, keeper):
+        """Anyone else's link does not keep an image."""
+        owners = {url: self.images[url].owner for url in urls}
+        self.uses |= {(url, keeper) for url, owner in owners.items() if owner and actor in (owner, BACKEND)}
+
+    def uses_within(self, item):
+        keepers = {item, *(comment["id"] for comment in self.comments_on(item))}
+        return {pair for pair in self.uses if pair[1] in keepers}
+
+    def release(self, uses):
+        self.uses -= uses
+        for url, keeper in uses:
+            if self._condemns(url, keeper) or url not in dict(self.uses):
+                self.drop_image(url)
+
+    def drop_image(self, url):
+        self.images[url] = self.images[url]._replace(owner=None)
+        self.uses = {pair for pair in self.uses if pair[0] != url}
+
+    def _is_removed(self, keeper):
+        return (self.item(keeper) or {}).get("status") == "removed"
+
+    def _condemns(self, url, keeper):
+        return self._is_removed(keeper) and self.author_of(keeper) == self.images[url].owner
+
+    def serves(self, url):
+        """To anyone but the backend."""
+        keepers = [keeper for used, keeper in self.uses if used == url]
+        if not self.images[url].owner or any(self._condemns(url, keeper) for keeper in keepers):
+            return False
+        posts = [self.comments.get(keeper, {}).get("post_id") for keeper in keepers]
+        return not keepers or any(
+            not (self._is_removed(keeper) or self._is_removed(post))
+            for keeper, post in zip(keepers, posts, strict=True)
+        )
 
     def author_of(self, item):
         """None once it is deleted."""
@@ -188,6 +253,8 @@ class State:
     def refuses(self, viewer, channel):
         """The code with which a subscription that resumes is refused, if it is."""
         kind, _, key = channel.partition(":")
+        if kind == "watchers":
+            return self.refuses(viewer, key)
         if kind == "user" and self.blocked(viewer, key):
             return "blocked"
         if kind in ("community", "comments") and self.shuts_out(viewer, key):
@@ -201,12 +268,12 @@ class State:
         """Ups, downs, views and comments: all of a post's live ones, or a comment's live replies."""
         values = [value for (on, _), value in self.votes.items() if on == item]
         under = [c for c in self.comments.values() if item in (c["post_id"], c["parent_id"])]
-        views = sum(post == item for post, _ in self.views)
+        views = sum(post == item for post, _ in self.views - self.dropped_views)
         return values.count(1), values.count(-1), views, sum(comment["status"] == "live" for comment in under)
 
     def row(self, item):
         stored = self.item(item)
-        return item, content_of(stored), self.names.get(stored["author"]["id"]), self.tally(item)
+        return item, content_of(stored), self.profiles.get(stored["author"]["id"], BLANK), self.tally(item)
 
     def tree(self, viewer, post, parent=None):
         """Newest first, as (row, replies). A blank's row is its id."""
@@ -224,11 +291,15 @@ def tally_of(counts):
 
 
 def content_of(item):
-    return item["body"], item["labels"], item.get("tags"), item.get("accepted_id")
+    return item["body"], item["labels"], item.get("tags"), item.get("media"), item.get("accepted_id")
+
+
+def profile_of(user):
+    return user["name"], user["avatar"]
 
 
 def row_of(item):
-    return item["id"], content_of(item), item["author"]["name"], tally_of(item["counts"])
+    return item["id"], content_of(item), profile_of(item["author"]), tally_of(item["counts"])
 
 
 def tree_of(trees):

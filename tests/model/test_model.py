@@ -11,7 +11,7 @@ import os
 import pytest
 
 from ..support.redis import Redis
-from . import upheavals
+from . import images, jobs, upheavals
 from .actions import SENTINELS
 from .nodes import Gate, Nodes
 from .world import World
@@ -39,14 +39,16 @@ async def test_every_client_holds_what_the_model_says(
     )
     world = await World.open(nodes, gate, seed)
     at_rest = itertools.cycle([upheavals.crash_node, upheavals.erase, upheavals.crash_redis])
-    in_the_midst = itertools.cycle([None, upheavals.revoke, upheavals.suspend, None])
+    in_the_midst = itertools.cycle([None, upheavals.revoke, upheavals.suspend, jobs.collude])
 
+    await world.play([images.upload] * 2)
     for step in range(1, steps + 1):
         await world.play(world.some_actions(world.pick([1, 3, 8, 16])))
         if step % STEPS_BETWEEN_CHECKS == STEPS_BETWEEN_CHECKS // 2 and (upheaval := next(in_the_midst)):
             await upheaval(world)
         if step % STEPS_BETWEEN_CHECKS == 0 or step == steps:
             await world.play(SENTINELS)
+            await jobs.run_daily(world)
             await world.check()
             if step < steps:
                 await next(at_rest)(world)

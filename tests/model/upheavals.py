@@ -5,7 +5,7 @@ import asyncio
 from feedline.content import standings
 
 from ..support.requests import refusal
-from . import actions, discussion, writing
+from . import actions, discussion, images, writing
 from .model import THREADS, USERS, seq_of, views_of
 from .nodes import claims_of
 from .state import Event
@@ -31,7 +31,7 @@ async def crash_node(world):
         await asyncio.to_thread(victim.start)
 
     nodes.is_crashing = True
-    await world.play([crash, actions.post, *world.random.choices(_REPEATABLE, k=30)])
+    await world.play([crash, actions.post, images.upload, *world.random.choices(_REPEATABLE, k=30)])
     nodes.is_crashing = False
 
 
@@ -88,6 +88,11 @@ async def erase(world):
         state.lives[user] = state.lives.get(user, 0) + 1
         state.votes = {key: value for key, value in state.votes.items() if key[1] != user}
         state.views = {pair for pair in state.views if pair[1] != user}
+        state.dropped_views &= state.views
+        state.rings_found = {group: ring for group, ring in state.rings_found.items() if user not in group}
+        state.release({pair for pair in state.uses if pair[1] == user})
+        for url in [url for url, image in state.images.items() if image.owner == user]:
+            state.drop_image(url)
 
     async def erase(world):
         await world.backend.request("DELETE", f"/v1/users/{user}")
@@ -99,10 +104,10 @@ async def erase(world):
             if state.author_of(comment["id"]) == user != state.author_of(comment["post_id"]):
                 await discussion.deleted_comment(world, writing.answered(), comment)
         await _end_relations(world, user)
-        if user in state.names:
+        if user in state.profiles:
             blank = {"id": user, "name": None, "avatar": None}
             event = Event("user.updated", blank, user, life=state.lives.get(user, 0) + 1)
-            await world.record(event, lambda state: state.names.pop(user))
+            await world.record(event, lambda state: state.profiles.pop(user))
 
     await world.play([erase])
     world.sign_in(user)

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import itertools
 import random
+import time
 from functools import partial
 
 from feedline.protocol.position import Position
 
 from ..support.discussion import community
-from . import pages
+from . import images, pages
 from .actions import WEIGHTS
 from .devices import Device
 from .model import BACKEND, CHANNELS, COMMUNITIES, THREADS, TOPICS, USERS, History, seq_of
@@ -55,8 +56,9 @@ class World:
             self.sign_in(user)
         # For use after an action's first wait, when it may no longer make random choices.
         self.backend = self._callers[BACKEND, False][0]
+        self.operators = [self.site.client("operator", url=url, scope="ops") for url in self.site.urls]
         self.first_write = asyncio.Event()
-        self._serial = itertools.count()
+        self.serial, self.day = itertools.count(), time.gmtime().tm_yday
         self._claimed, self._relied_on, self._written = set(), set(), []
 
         watched = [pair for kind in CHANNELS.values() for pair in kind.watched]
@@ -71,7 +73,7 @@ class World:
         return self.history.state
 
     def unique(self, word):
-        return f"{word} {next(self._serial)} {self.pick(TOPICS)}"
+        return f"{word} {next(self.serial)} {self.pick(TOPICS)}"
 
     def some_actions(self, count):
         """The rare ones go first, or the common would nearly always have claimed what they need."""
@@ -169,11 +171,21 @@ class World:
     async def check(self):
         # How often a device must reconnect here depends on timing, which must not shift later choices.
         choices = self.random.getstate()
-        await self.nodes.rest(views=len(self.state.views))
+        await self.nodes.rest()
         self.history.rests.append(self.history.now)
         for device in self.devices:
             await device.check(self.reconnect)
             for watch in device.watches:
                 await watch.check_counts(partial(pages.comments_at, self))
         await pages.check_pages(self)
+        await images.check(self)
+        await pages.eventually(self._check_watchers)
         self.random.setstate(choices)
+
+    async def _check_watchers(self):
+        watches = [watch for device in self.devices for watch in device.watches if watch.stream]
+        for watch in watches:
+            kind, _, watched = watch.channel.partition(":")
+            if kind == "watchers":
+                watch.read()
+                assert watch.watchers == sum(each.channel == watched for each in watches), f"{watch} is wrong"

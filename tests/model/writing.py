@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from ..support.site import until
 from .model import USERS, views_of
-from .state import BACKEND, about, tags_of
+from .state import BACKEND, about, tags_of, urls_in
 
 ALLOW = {"verdict": "allow"}
 _VERDICTS = [*[ALLOW] * 5, ALLOW | {"labels": ["seen"]}, {"verdict": "block"}, {"verdict": "later"}]
@@ -52,12 +52,14 @@ def _refresh(state, event):
             return event._replace(type="refresh", data=None, item=None, to=told)
 
 
-async def record(world, before, after, *, waiting=False, retracts=False, at=None):
-    """An item has gone from one form to another. Returns where in the log that was."""
+async def record(world, before, after, *, waiting=False, retracts=False, at=None, by=None):
+    """An item has gone from one form to another. `by` wrote new text. Returns where in the log that was."""
     event = _event(world.state, before, after)
 
     def change(state):
         state.put(after)
+        if by:
+            state.use(by, urls_in(after), after["id"])
         state.waiting = state.waiting | {after["id"]} if waiting else state.waiting - {after["id"]}
         if before and before["body"] != after["body"]:
             state.revisions[after["id"]] = (*state.revisions.get(after["id"], ()), before)
@@ -86,6 +88,7 @@ def _is_left_to_backend(connection, item):
 
 async def write(world, actor, send, content, before=None, verdict=None):
     """New text, from the request that `send` makes. With a publish gate, it is held until the verdict."""
+    world.rely_on(*urls_in(content))
     verdict = verdict or world.pick(_VERDICTS)
     status = before["status"] if before else "live"
     screened = world.gate and actor != BACKEND and status == "live"
@@ -100,7 +103,7 @@ async def write(world, actor, send, content, before=None, verdict=None):
     assert written == written | content | {"status": "held" if caught else status}
     assert written["author"]["id"] == (before["author"]["id"] if before else actor)
     retracts = status == "removed" or (status == "held" and actor == BACKEND and not caught)
-    at = await record(world, before, written, waiting=caught, retracts=retracts)
+    at = await record(world, before, written, waiting=caught, retracts=retracts, by=actor)
     if caught and verdict["verdict"] == "later":
         # Until then, a write to it is told to try again.
         await until(lambda: world.nodes.database.read(_is_left_to_backend, int(written["id"])), 40)
