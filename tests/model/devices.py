@@ -1,5 +1,6 @@
 """Clients that drop and resume, and the check of what they hold against the model."""
 
+import asyncio
 import contextlib
 
 from feedline.clients import FeedlineError
@@ -169,30 +170,32 @@ class Device:
             await self.streams.pop().drop()
 
     async def connect(self, transport, url):
-        self.url, claims = url, claims_of(self.viewer)
+        self.url = url
         if transport != "sse":
+            claims = claims_of(self.viewer)
             self.streams.append(await self.site.socket(self.viewer, url=url, codec=transport, **claims))
 
-        for watch in self.watches:
-            asked_at = self.history.now
-            if transport == "sse":
-                try:
-                    stream = await self.site.event_stream(
-                        self.viewer, watch.channel, watch.position, url=url, **claims
-                    )
-                except FeedlineError as error:
-                    watch.refused(error.code, asked_at)
-                    continue
-                self.streams.append(stream)
-                reply = stream.messages[0]
-            else:
-                stream = self.streams[0]
-                reply = await stream.command("subscribe", channel=watch.channel, since=watch.position)
+        await asyncio.gather(*(self._subscribe(watch, transport) for watch in self.watches))
 
-            if reply["ok"]:
-                watch.attach(stream, reply, asked_at)
-            else:
-                watch.refused(reply["error"]["code"], asked_at)
+    async def _subscribe(self, watch, transport):
+        asked_at = self.history.now
+        if transport == "sse":
+            try:
+                stream = await self.site.event_stream(
+                    self.viewer, watch.channel, watch.position, url=self.url, **claims_of(self.viewer)
+                )
+            except FeedlineError as error:
+                return watch.refused(error.code, asked_at)
+            self.streams.append(stream)
+            reply = stream.messages[0]
+        else:
+            stream = self.streams[0]
+            reply = await stream.command("subscribe", channel=watch.channel, since=watch.position)
+
+        if reply["ok"]:
+            watch.attach(stream, reply, asked_at)
+        else:
+            watch.refused(reply["error"]["code"], asked_at)
 
     def is_missing_out(self):
         refuses = self.history.state.refuses

@@ -45,6 +45,7 @@ async def follow_community_or_stop(world):
 async def admit_or_expel(world):
     user, name = pair = world.pick(USERS), world.pick(COMMUNITIES)
     world.claim(user)
+    world.rely_on(("token", user))
     method = "DELETE" if pair in world.state.members else "PUT"
     request = world.client(BACKEND).request(method, f"/v1/communities/{name}/members/{user}")
     await world.relate(request, flip("members", pair), [user], views_of(user))
@@ -54,6 +55,7 @@ async def admit_or_expel(world):
 async def change_privacy(world):
     name = world.pick(COMMUNITIES)
     world.claim(name, *USERS)
+    world.rely_on(("token", USERS[0]))
     change = {"private": name not in world.state.private}
     request = world.client(BACKEND).request("PUT", f"/v1/communities/{name}", change)
     await world.relate(request, flip("private", name), USERS, views_of(*USERS))

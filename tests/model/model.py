@@ -4,8 +4,9 @@ A new channel is one entry in `CHANNELS`; new state is one field of `State`, in 
 """
 
 import copy
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from feedline.protocol.position import Position
@@ -22,6 +23,7 @@ TOPICS = ["apple", "pear", "plum"]
 THREADS = ["ext:thread-0", "ext:thread-1"]
 
 
+@cache
 def seq_of(position):
     """Clients take positions as opaque. The model looks inside, to learn the order of racing writes."""
     return Position.parse(position).seq
@@ -174,11 +176,11 @@ class History(list):
 
     def due(self, viewer, channel, after):
         """The entries that the channel carried past that position, with their moments."""
-        start = seq_of(after)
+        start = bisect_right(self, seq_of(after), key=lambda entry: entry.seq)
         return [
             (moment, entry._replace(event=event))
-            for moment, entry in enumerate(self)
-            if entry.seq > start and (event := as_heard(entry.state, viewer, channel, entry.event))
+            for moment, entry in enumerate(self[start:], start)
+            if (event := as_heard(entry.state, viewer, channel, entry.event))
         ]
 
     def withheld(self, viewer, channel, event, since):

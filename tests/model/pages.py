@@ -27,9 +27,11 @@ async def eventually(check):
 
 
 async def items_at(world, viewer, path, **query):
-    client, limit, page, items = world.client(viewer), world.pick([7, 20, 100]), None, []
+    """Each page may have another size than the last, and come from another node."""
+    page, items = None, []
     while page is None or page["next"]:
-        page = await client.request(
+        limit = world.pick([7, 20, 100])
+        page = await world.client(viewer).request(
             "GET", path, query=query | {"limit": limit, "after": page and page["next"]}
         )
         assert len(page["items"]) == limit or not page["next"], "a page is short"
@@ -46,12 +48,11 @@ async def comments_at(world, viewer, post):
 
 
 async def check_pages(world):
-    for kind in CHANNELS.values():
-        if kind.page:
-            await asyncio.gather(*(_channel(world, kind, *pair) for pair in kind.watched))
-    for check in _notifications, _profile, _relations, _own_votes, _held, _revisions, _search:
-        await asyncio.gather(*(check(world, user) for user in USERS))
-    await asyncio.gather(_communities(world), _held(world, BACKEND))
+    paged = [kind for kind in CHANNELS.values() if kind.page]
+    await asyncio.gather(*(_channel(world, kind, *pair) for kind in paged for pair in kind.watched))
+    checks = _notifications, _profile, _relations, _own_votes, _held, _revisions, _search
+    of_users = (check(world, user) for check in checks for user in USERS)
+    await asyncio.gather(*of_users, _communities(world), _held(world, BACKEND))
 
 
 async def _channel(world, kind, viewer, channel):
@@ -109,11 +110,11 @@ async def _names_at(world, viewer, path):
 
 
 async def _relations(world, user):
-    state = world.state
+    state, communities = world.state, _targets(world.state.followed_communities, user)
     lists = {
         f"users/{user}/followers": _owners(state.follows, user),
         f"users/{user}/following": _targets(state.follows, user),
-        "follows/community": _targets(state.followed_communities, user),
+        "follows/community": [name for name in communities if not state.shuts_out(user, name)],
         "follows/tag": _targets(state.followed_tags, user),
         "blocks": _targets(state.blocks, user),
         "mutes": _targets(state.mutes, user),

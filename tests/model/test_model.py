@@ -21,7 +21,7 @@ STEPS = int(os.environ.get("MODEL_STEPS", 300))
 STEPS_BETWEEN_CHECKS = 15
 # A deployment, a seed and a number of steps. A run with an odd seed has a publish gate.
 QUICK = [("sqlite", 0, 30), ("postgres", 4, 15), ("cluster", 2, 60), ("cluster", 1, 30)]
-RUNS = list(itertools.product(["sqlite", "postgres", "cluster"], range(SEEDS), [STEPS])) or QUICK
+RUNS = list(itertools.product(["cluster", "sqlite", "postgres"], range(SEEDS), [STEPS])) or QUICK
 
 
 @pytest.mark.timeout(300 + 3 * STEPS * bool(SEEDS))

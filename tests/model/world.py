@@ -148,7 +148,10 @@ class World:
         return at
 
     async def relate(self, request, change, homes, others=()):
-        """A write that tells those users' homes, and any other (viewer, channel), to refresh."""
+        """A write that tells those users' homes, and any other (viewer, channel), to refresh.
+
+        It must rely on the first user's token, since their witness is shut out while they are suspended.
+        """
         await request
         event = Event("refresh", to=[*((user, "home") for user in homes), *others])
         await self.record(event, change, witness=homes[0])
@@ -173,14 +176,16 @@ class World:
         choices = self.random.getstate()
         await self.nodes.rest()
         self.history.rests.append(self.history.now)
-        for device in self.devices:
-            await device.check(self.reconnect)
-            for watch in device.watches:
-                await watch.check_counts(partial(pages.comments_at, self))
+        await asyncio.gather(*map(self._check_device, self.devices))
         await pages.check_pages(self)
         await images.check(self)
         await pages.eventually(self._check_watchers)
         self.random.setstate(choices)
+
+    async def _check_device(self, device):
+        await device.check(self.reconnect)
+        for watch in device.watches:
+            await watch.check_counts(partial(pages.comments_at, self))
 
     async def _check_watchers(self):
         watches = [watch for device in self.devices for watch in device.watches if watch.stream]
