@@ -46,7 +46,9 @@ async def create_post(world, author, content, verdict=None):
 @action(12)
 async def post(world, author=None, verdict=None):
     author = author or world.pick(USERS)
-    content = new_text(world, "post", author) | {"kind": world.pick(["text", "question"])}
+    content = new_text(world, "post", author) | {
+        "kind": world.pick(["text", "question", "question", "video"])
+    }
     await create_post(world, author, content, verdict)
 
 
@@ -254,6 +256,14 @@ async def drop(world):
 @action(4)
 async def resume(world):
     await world.reconnect(_some_device(world))
+
+
+@action(2)
+async def resubscribe(world):
+    device = _some_device(world)
+    watch, share = world.pick(device.watches), world.share()
+    if device.socket:
+        await device.resubscribe(watch, share)
 
 
 @action(2)

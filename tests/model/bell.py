@@ -90,6 +90,19 @@ def check_stream(history, user, rings, notifications, since, heard):
     # A notification's id is its place in the log.
     streamed = {message["data"]["id"] for message, _ in heard}
     for each in notifications:
-        states = (entry.state for entry in history[rings[key_of(each)].moment :])
-        if int(each["id"]) > seq_of(since) and all(state.rings(user, key_of(each)[1]) for state in states):
-            assert each["id"] in streamed, f"the stream of {user} missed {each}"
+        if int(each["id"]) > seq_of(since) and each["id"] not in streamed:
+            assert _was_hidden(history, user, rings, each), f"the stream of {user} missed {each}"
+
+
+def check_pushes(history, user, rings, notifications, pushed):
+    """A crash may repeat one."""
+    for each in pushed:
+        assert key_of(each) in rings, f"{user} should not have been pushed {each}"
+    ids = {each["id"] for each in pushed}
+    for each in notifications:
+        assert each["id"] in ids or _was_hidden(history, user, rings, each), f"{user} was not pushed {each}"
+
+
+def _was_hidden(history, user, rings, notification):
+    key = key_of(notification)
+    return not all(entry.state.rings(user, key[1]) for entry in history[rings[key].moment :])

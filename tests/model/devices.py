@@ -160,9 +160,10 @@ class Device:
         if viewer != BACKEND:
             self.ear = Ear(history, viewer, "notifications")
             self.watches.append(self.ear)
-        self.streams, self.url = [], None
+        self.streams, self.url, self.socket = [], None, None
 
     async def drop(self, share=1):
+        self.socket = None
         for watch in self.watches:
             watch.read(share)
             watch.stream = None
@@ -173,13 +174,23 @@ class Device:
         self.url = url
         if transport != "sse":
             claims = claims_of(self.viewer)
-            self.streams.append(await self.site.socket(self.viewer, url=url, codec=transport, **claims))
+            self.socket = await self.site.socket(self.viewer, url=url, codec=transport, **claims)
+            self.streams.append(self.socket)
 
-        await asyncio.gather(*(self._subscribe(watch, transport) for watch in self.watches))
+        await asyncio.gather(*map(self._subscribe, self.watches))
 
-    async def _subscribe(self, watch, transport):
+    async def resubscribe(self, watch, share):
+        """With a new token, on the same socket, whose other subscriptions must not notice."""
+        watch.read(share)
+        watch.stream = None
+        token = self.site.token(self.viewer, **claims_of(self.viewer))
+        assert (await self.socket.command("hello", token=token))["ok"]
+        assert (await self.socket.command("unsubscribe", channel=watch.channel))["ok"]
+        await self._subscribe(watch)
+
+    async def _subscribe(self, watch):
         asked_at = self.history.now
-        if transport == "sse":
+        if not (stream := self.socket):
             try:
                 stream = await self.site.event_stream(
                     self.viewer, watch.channel, watch.position, url=self.url, **claims_of(self.viewer)
@@ -189,7 +200,6 @@ class Device:
             self.streams.append(stream)
             reply = stream.messages[0]
         else:
-            stream = self.streams[0]
             reply = await stream.command("subscribe", channel=watch.channel, since=watch.position)
 
         if reply["ok"]:

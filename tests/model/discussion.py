@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from feedline.clients import FeedlineError
+
 from ..support import discussion
 from ..support.requests import refusal
 from . import writing
@@ -131,9 +133,24 @@ async def vote(world):
     await cast(world, voter, _some_item(world, voter)[1], world.pick([1, 1, 0, -1]))
 
 
-async def cast(world, voter, item, value):
+@action(3)
+async def vote_by_socket(world):
+    world.claim(device := world.device_of(voter := world.pick(USERS)))
+
+    async def send(client, item, value):
+        if not device.socket:
+            return await discussion.vote(client, item, value)
+        reply = await device.socket.command("vote", target=item, value=value)
+        if not reply["ok"]:
+            # A reply has no status, so only its code is put to the test.
+            raise FeedlineError(**reply["error"], status=404)
+
+    await cast(world, voter, _some_item(world, voter)[1], world.pick([1, -1]), send)
+
+
+async def cast(world, voter, item, value, send=discussion.vote):
     world.claim((item, voter))
-    request = discussion.vote(world.client(voter), item, value)
+    request = send(world.client(voter), item, value)
     if world.state.shows(voter, item):
         await request
         await world.record(None, lambda state: state.votes.update({(item, voter): value}))
@@ -145,12 +162,14 @@ async def cast(world, voter, item, value):
 async def view(world):
     """Each viewer counts once, on whichever node."""
     post = _some_item(world, viewer := world.pick(USERS))[0]["id"]
-    request = world.client(viewer).request("POST", f"/v1/posts/{post}/views")
+    seconds = world.pick([29, 30])
+    request = world.client(viewer).request("POST", f"/v1/posts/{post}/views", {"seconds": seconds})
     if not world.state.fetches(viewer, post):
         assert await refusal(request) == MISSING
         return
-    assert (await request)["qualifies"] == world.state.is_live(post)
-    if world.state.is_live(post):
+    qualifies = world.state.is_live(post) and (seconds >= 30 or world.state.posts[post]["kind"] != "video")
+    assert (await request)["qualifies"] == qualifies
+    if qualifies:
         await world.record(None, lambda state: state.views.add((post, viewer)))
 
 

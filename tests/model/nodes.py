@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 import time
+from collections import defaultdict
 from dataclasses import replace
 
 from aiohttp import web
@@ -13,7 +14,7 @@ from feedline.server.jobs import jobs_of
 from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 from feedline.server.stores import open_for_writing
-from feedline.store import tables
+from feedline.store import readers, tables
 from sqlalchemy import delete
 from websockets.exceptions import WebSocketException
 
@@ -35,21 +36,29 @@ def claims_of(user):
 
 
 class Gate:
-    """A publish gate that is told its verdict on each text beforehand."""
+    """A publish gate that is told its verdict on each text beforehand. It takes the mobile pushes too."""
 
     def __init__(self):
-        self.verdicts = {}
+        self.verdicts, self.pushed = {}, defaultdict(list)
         self.app = web.Application()
         self.app.router.add_post("/", self._judge)
+        self.app.router.add_post("/push", self._take_push)
 
     async def _judge(self, request):
         return web.json_response(self.verdicts[(await request.json())["data"]["body"]])
+
+    async def _take_push(self, request):
+        data = (await request.json())["data"]
+        for user in data["users"]:
+            self.pushed[user].append(data["notification"])
+        return web.Response()
 
 
 class Nodes:
     @classmethod
     async def start(cls, folder, stack, database=None, redis=None, gate_url=None):
         given = {"--database": database, "--redis": redis and redis.url, "--gate-url": gate_url}
+        given["--push-url"] = gate_url and f"{gate_url}push"
         flags = [part for pair in given.items() if pair[1] for part in pair]
         self = cls()
         self.redis, self.is_crashing = redis, False
@@ -65,6 +74,9 @@ class Nodes:
         # To start background work, and know when it is done. What it came to is asked of the nodes.
         self._settings = Settings(data_dir=folder / "data", database=database)
         self.database, self.writer = await stack.enter_async_context(open_for_writing(self._settings, "test"))
+        if gate_url:
+            # Pushes begin where the log stands at their first run.
+            await until(lambda: self.database.read(readers.position_of, "pushes"))
         return self
 
     async def run_job(self, name, **settings):

@@ -9,7 +9,7 @@ from ..support.requests import refusal
 from ..support.site import until
 from . import bell
 from .model import BACKEND, CHANNELS, COMMUNITIES, TAGS, TOPICS, USERS, listing
-from .state import BLANK, profile_of, row_of, tree_of
+from .state import BLANK, profile_of, row_of, tags_of, tree_of
 
 
 async def eventually(check):
@@ -89,10 +89,15 @@ async def _notifications(world, user):
     bell.check_page(history, user, rings, listed)
     unread = (await world.client(user).request("GET", "/v1/notifications/unread"))["unread"]
     assert unread == sum(not each["read"] for each in listed)
+    if marked := [each["id"] for each in listed if not each["read"]][:2]:
+        left = await world.client(user).request("PUT", "/v1/notifications/read", {"ids": marked})
+        assert left["unread"] == unread - len(marked)
 
     async def check_stream():
         ear.read()
         bell.check_stream(history, user, rings, listed, ear.since, ear.heard)
+        if world.gate:
+            bell.check_pushes(history, user, rings, listed, world.gate.pushed[user])
 
     await eventually(check_stream)
 
@@ -182,4 +187,8 @@ async def _search(world, viewer):
 
     for word in world.pick(TOPICS), world.pick(TAGS):
         await eventually(partial(check, word))
+    alike = await world.client(viewer).request("GET", "/v1/search/duplicates", query={"title": word})
+    tagged = {id for id, post in state.posts.items() if word in tags_of(post) and state.shows(viewer, id)}
+    found = {each["id"] for each in alike["items"]}
+    assert found <= tagged and bool(found) == bool(tagged), f"{viewer} looked for duplicates of {word}"
     assert not leaks, f"{viewer} found what is hidden"

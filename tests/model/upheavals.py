@@ -111,6 +111,8 @@ async def erase(world):
 
     await world.play([erase])
     world.sign_in(user)
+    if world.gate:
+        world.gate.pushed[user].clear()
     device.ear.begin(device.ear.position)
 
 
