@@ -153,7 +153,7 @@ async def move_threshold(world):
 
 @action(1)
 async def flush_redis(world):
-    if redis := world.nodes.redis:
+    if (redis := world.nodes.redis) and not world.nodes.is_redis_down:
         await asyncio.to_thread(redis.ask, "FLUSHALL")
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from aiohttp import web
 from feedline.clients import FeedlineError
 from feedline.content import counts
-from feedline.server.jobs import jobs_of
+from feedline.server.jobs import upkeep_of
 from feedline.server.scheduler import run_now
 from feedline.server.settings import Settings
 from feedline.server.stores import open_for_writing
@@ -61,7 +61,7 @@ class Nodes:
         given["--push-url"] = gate_url and f"{gate_url}push"
         flags = [part for pair in given.items() if pair[1] for part in pair]
         self = cls()
-        self.redis, self.is_crashing = redis, False
+        self.redis, self.is_crashing, self.is_redis_down = redis, False, False
         self.processes = [
             NodeProcess(folder, *_FLAGS, *flags, FEEDLINE_WEBHOOK_SECRET=WEBHOOK_SECRET)
             for _ in range(2 if redis else 1)
@@ -81,8 +81,8 @@ class Nodes:
 
     async def run_job(self, name, **settings):
         """As `feedline job` does, without the second that a process takes to start."""
-        jobs = jobs_of(self.database, self.writer, replace(self._settings, **settings), time.time)
-        await run_now(self.database, next(job for job in jobs if job.name == name), on_busy=lambda: None)
+        jobs = upkeep_of(self.database, self.writer, replace(self._settings, **settings), time.time).jobs
+        await run_now(self.database, jobs[name], on_busy=lambda: None)
 
     async def kill(self, process):
         await asyncio.to_thread(process.stop)

@@ -187,7 +187,8 @@ async def _search(world, viewer):
 
     for word in world.pick(TOPICS), world.pick(TAGS):
         await eventually(partial(check, word))
-    alike = await world.client(viewer).request("GET", "/v1/search/duplicates", query={"title": word})
+    # Only a word that has been ended is looked for in tags.
+    alike = await world.client(viewer).request("GET", "/v1/search/duplicates", query={"title": f"{word} "})
     tagged = {id for id, post in state.posts.items() if word in tags_of(post) and state.shows(viewer, id)}
     found = {each["id"] for each in alike["items"]}
     assert found <= tagged and bool(found) == bool(tagged), f"{viewer} looked for duplicates of {word}"

@@ -41,9 +41,11 @@ async def crash_redis(world):
         return await crash_node(world)
     for _ in range(3):
         await world.play([actions.flush_redis, *actions.SENTINELS])
+    world.nodes.is_redis_down = True
     await world.play([lambda _: asyncio.to_thread(redis.stop), *world.some_actions(8)])
     await world.play(world.some_actions(8))
     await world.play([lambda _: asyncio.to_thread(redis.start), *world.some_actions(8)])
+    world.nodes.is_redis_down = False
 
 
 async def _lock_out(world, user, method, path, refused, close_code):
