@@ -91,7 +91,7 @@ CHANNELS = {
     ),
     "watchers": Kind(
         lambda state, viewer, watched, event: False,
-        [(USERS[0], f"watchers:{APPS[0]}"), *((user, f"watchers:thread:{THREADS[0]}") for user in USERS[3:])],
+        [(USERS[0], f"watchers:{APPS[0]}"), *((USERS[4], f"watchers:thread:{post}") for post in THREADS)],
     ),
     "all": Kind(lambda state, viewer, _, event: event.author is not None, [(BACKEND, "all")]),
 }

@@ -19,9 +19,11 @@ from .world import World
 SEEDS = int(os.environ.get("MODEL_SEEDS", 0))
 STEPS = int(os.environ.get("MODEL_STEPS", 300))
 STEPS_BETWEEN_CHECKS = 15
+DEPLOYMENTS = os.environ.get("TEST_DEPLOYMENTS", "sqlite cluster").split()
 # A deployment, a seed and a number of steps. A run with an odd seed has a publish gate.
 QUICK = [("sqlite", 0, 30), ("postgres", 4, 15), ("cluster", 2, 60), ("cluster", 1, 30)]
-RUNS = list(itertools.product(["cluster", "sqlite", "postgres"], range(SEEDS), [STEPS])) or QUICK
+LONG = [(each, seed, STEPS) for seed in range(SEEDS) for each in ("cluster", "sqlite", "postgres")]
+RUNS = LONG or [run for run in QUICK if run[0] in DEPLOYMENTS]
 
 
 @pytest.mark.timeout(300 + 3 * STEPS * bool(SEEDS))
