@@ -39,7 +39,7 @@ FAULTS = {
 
 
 def complaint_about(fault):
-    """The model's, on two nodes. None if it passes."""
+    """The model's, on two nodes, and the line that made it. None if it passes."""
     with tempfile.TemporaryDirectory() as folder:
         package, report = Path(folder, "feedline"), Path(folder, "report.xml")
         for name in tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"][
@@ -73,7 +73,8 @@ def complaint_about(fault):
         message = "" if failure is None else failure.get("message")
         # A node that cannot start, or a timeout, would show nothing about the model.
         assert message.startswith(("AssertionError", "assert")), result.stdout.decode()
-        return message.removeprefix("AssertionError: ").splitlines()[0][:100]
+        place = failure.text.splitlines()[-1].rpartition(": ")[0]
+        return f"{place}: {message.removeprefix('AssertionError: ').splitlines()[0][:100]}"
 
 
 def main(names):

@@ -3,6 +3,9 @@
 For a longer search: MODEL_SEEDS=4 MODEL_STEPS=300 pytest tests/model
 A seed fixes the actions. Those of one step race, so a failure may take a few runs to repeat.
 planted.py shows that it catches faults of delivery.
+
+Left to their own tests: the signed-out, `can`, limits, retention and `reset`, archives, CDN purges,
+ranking but for `top`, and what operators do to nodes and connections.
 """
 
 import itertools
