@@ -1,7 +1,7 @@
 """Times every route, socket command, kind of channel and `feedline` command, on a small site and a large one.
 
 The large site has 1M posts, 1M follows, an account with 1M followers more, and a thread of 100,000 comments.
-Building it takes several minutes for each database, so keep it with --keep, and delete that folder when the
+Building it takes several minutes, so keep it with --keep, and delete that folder when the
 tables change. Each run works on a copy. The servers share one core.
 
 Routes are called through the Python client, one request at a time. Every answer is checked, and the run
@@ -78,8 +78,7 @@ def main():
             print(f"\nOn {'SQLite' if database == 'sqlite' else 'PostgreSQL and Redis'}", flush=True)
             rows = []
             for size in ["small"] if options.small else SIZES:
-                if not (kept := (options.keep or Path(scratch)) / f"{database}-{size}").exists():
-                    sites.build(kept, database, size, options.indexed)
+                kept = sites.kept_site(options.keep or Path(scratch), database, size, options.indexed)
                 rows.append(measure(kept, database, size, options.only))
             show(rows[0], rows[-1])
 

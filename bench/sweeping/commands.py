@@ -35,7 +35,7 @@ async def _timed(site, name, arguments, is_right, *, endless=False, needed=False
     async def check(output, _):
         if endless:
             started[0].terminate()
-        return await started[0].wait() == 0 and is_right(output.decode())
+        return (await started[0].wait() == 0 or endless) and is_right(output.decode())
 
     started = []
     return await site.time(f"feedline {name}", run, check, [None], needed=needed)
