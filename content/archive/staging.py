@@ -33,7 +33,8 @@ CREATE TABLE records (
 CREATE TABLE ids (line INTEGER PRIMARY KEY, id);
 -- Each name by which a record refers to an item, the first such record, and the item's line.
 CREATE TABLE names (kind, name, asker, line, PRIMARY KEY (kind, name)) WITHOUT ROWID;
-CREATE TABLE links (line INTEGER PRIMARY KEY, owner, parent);
+-- Without a type, the index of parents could not be searched for a line.
+CREATE TABLE links (line INTEGER PRIMARY KEY, owner, parent INTEGER);
 CREATE TABLE depths (line INTEGER PRIMARY KEY, depth);
 CREATE TABLE listings (source, line);
 """

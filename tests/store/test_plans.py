@@ -1,6 +1,11 @@
 """The work that SQLite does for a request, counted in its own steps, must not grow with the data."""
 
+from contextlib import closing
+
 import pytest
+from feedline.content.archive.comments import Comment
+from feedline.content.archive.posts import Post
+from feedline.content.archive.staging import Staging
 from feedline.store import tables
 from sqlalchemy import insert
 
@@ -56,3 +61,18 @@ async def test_a_vote_is_found_at_once_among_many_on_its_item(site):
     assert await ann.votes([str(post)]) == {str(post): 1}
     assert await site.backend().discard_votes("ann") == 1
     assert 0 < sum(steps) < 10_000
+
+
+def test_an_import_finds_the_depth_of_replies_without_reading_all_for_each():
+    records = [Post(id="p", author="ann", body="x")]
+    records += [
+        Comment(id=n, post_id="p", parent_id=n // 2 if n else None, author="ann", body="x")
+        for n in range(1_000)
+    ]
+    with closing(Staging()) as staging:
+        staging.take(enumerate(records, 1), 0)
+        staging.arrange()
+        steps = []
+        staging._scratch.set_progress_handler(lambda: steps.append(100), 100)
+        staging.link()
+    assert 0 < sum(steps) < 300 * len(records)
