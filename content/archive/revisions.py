@@ -8,26 +8,22 @@ from msgspec import Meta
 from sqlalchemy import Row, select
 
 from ...protocol.errors import Refusal
-from ...protocol.models import Body, MediaList, Tags, Time, Title, Url
+from ...protocol.models import NewPost, PostChange, Time
 from ...store.dialects import insert_many
 from ...store.tables.editing import revisions
 from ...store.transaction import Transaction
 from .. import comments, items, post_rows
 from .kind import Batch, Entry, Kind, Link, Record, Tally, time_of, time_of_creation
 
+_BLANK = post_rows.columns_of(NewPost())
 
-class Revision(Record, tag="revision", kw_only=True):
+
+class Revision(Record, PostChange, tag="revision", kw_only=True):
     post_id: Link | None = None
     comment_id: Link | None = None
     number: Annotated[int, Meta(ge=1, le=2**53)]
     created_at: Time | None = None
     published: bool = True
-    title: Title | None = None
-    body: Body = ""
-    url: Url | None = None
-    media: MediaList = []  # noqa: RUF012
-    tags: Tags = []  # noqa: RUF012
-    data: Any = None
 
 
 class _Version(NamedTuple):
@@ -46,10 +42,10 @@ def _exported(row: Row[*tuple[Any, ...]]) -> Revision:
 
 def _entry(revision: Revision, now: float) -> Entry:
     if revision.comment_id is not None:
-        kind, item, columns = "comment", revision.comment_id, {"body": comments.checked_body(revision.body)}
+        kind, item = "comment", revision.comment_id
+        columns = {"body": comments.checked_body(revision.body or "")}
     elif revision.post_id is not None:
-        content: Any = revision
-        kind, item, columns = "post", revision.post_id, post_rows.columns_of(content)
+        kind, item, columns = "post", revision.post_id, _BLANK | post_rows.columns_of(revision)
     else:
         raise Refusal("invalid_request", "a revision needs a `post_id` or a `comment_id`")
     created_at = time_of_creation(revision.created_at, now)
