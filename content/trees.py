@@ -19,6 +19,7 @@ from .ranks import RANKS, START, Place
 # A page takes the cheapest comments. Each step down the page's own list costs 1, and each step down a
 # list of replies this much, so early comments show a few replies and later ones none.
 _REPLY_COST = 8
+_FIRST_PARENTS = 24
 
 _RANK_COLUMNS = {"best": "best", "top": "score", "trending": "trending"}
 # Above every rank, and still after START.
@@ -106,22 +107,21 @@ def outline(connection: Connection, branch: Branch, depth: int, limit: int) -> O
         as_of = connection.scalar(_LAST_CHANGE, {"post": branch.post}) or 0
 
     roots = _roots(connection, branch, as_of, limit + 1)
-    level = nodes = [
-        Node(cost, comment, branch.parent, place) for cost, (place, comment) in enumerate(roots[:limit])
-    ]
-    for _ in range(depth - 1):
-        if not level:
-            break
+    nodes = [Node(cost, comment, branch.parent, place) for cost, (place, comment) in enumerate(roots[:limit])]
+    # The level of each node whose replies have yet to be read.
+    unread, step = {node.id: 1 for node in nodes}, _FIRST_PARENTS
+    # The cheapest go first, since their replies push most of the others off the page.
+    while parents := [node for node in nodes if unread.get(node.id, depth) < depth][:step]:
         # Once the page is full, a reply gets in only by being cheaper than its dearest node.
-        most = limit if len(nodes) < limit else max(1, (nodes[-1].cost - level[0].cost) // _REPLY_COST + 1)
-        listed = _replies(connection, branch, as_of, [node.id for node in level], START, most)
-        below = {
-            Node(node.cost + turn * _REPLY_COST, comment, node.id, place)
-            for node in level
-            for turn, (place, comment) in enumerate(listed[node.id], 1)
-        }
-        nodes = sorted([*nodes, *below])[:limit]
-        level = [node for node in nodes if node in below]
+        if not (most := limit if len(nodes) < limit else (nodes[-1].cost - parents[0].cost) // _REPLY_COST):
+            break
+        listed = _replies(connection, branch, as_of, [node.id for node in parents], START, most)
+        for node in parents:
+            level = unread.pop(node.id)
+            for turn, (place, comment) in enumerate(listed[node.id], 1):
+                nodes.append(Node(node.cost + turn * _REPLY_COST, comment, node.id, place))
+                unread[comment] = level + 1
+        nodes, step = sorted(nodes)[:limit], 2 * step
     return Outline(
         as_of, nodes, len(roots), count_replies(connection, branch.post, [node.id for node in nodes])
     )
