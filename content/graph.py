@@ -1,5 +1,6 @@
 """Follows, blocks, mutes and memberships: reading them."""
 
+from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import (
@@ -40,6 +41,10 @@ _home = home_sources()
 _PULLED = _home.where(is_pulled(_home.selected_columns.source))
 
 
+def sources_of_home(connection: Connection, user: str) -> list[str]:
+    return list(connection.scalars(_home, {"viewer": user}).all())
+
+
 def pulled_sources(connection: Connection, user: str) -> list[str]:
     """The sources of this user's home whose events are not pushed."""
     return list(connection.scalars(_PULLED, {"viewer": user}))
@@ -54,23 +59,30 @@ class Listing(NamedTuple):
     prefix: str = user_source("")
 
 
+@cache
+def _listed(inbound: bool, filtered: bool) -> Select[int, str]:
+    subject, other = (_c.source, _c.owner) if inbound else (_c.owner, _c.source)
+    after = tuple_(bindparam("place", type_=_c.place.type), bindparam("other", type_=other.type))
+    query = (
+        select(_c.place, other)
+        .where(subject == bindparam("subject"), _c.kind == bindparam("kind"), _c.until == OPEN)
+        .where(tuple_(_c.place, other) < after)
+        .order_by(_c.place.desc(), other.desc())
+        .limit(bindparam("limit"))
+    )
+    if not inbound:
+        query = query.where(_c.source.startswith(bindparam("prefix")))
+    if filtered:
+        query = query.where(is_open(literal(user_source("")) + _c.owner if inbound else _c.source))
+    return query
+
+
 def listed(
     connection: Connection, viewer: str | None, listing: Listing, after: Place | None, limit: int
 ) -> list[Place]:
     """The other ends of the relations, latest first."""
-    kind, subject, inbound, prefix = listing
-    other = _c.owner if inbound else _c.source
-    query = (
-        select(_c.place, other)
-        .where((_c.source if inbound else _c.owner) == subject, _c.kind == kind, _c.until == OPEN)
-        .order_by(_c.place.desc(), other.desc())
-        .limit(limit)
-    )
-    if not inbound:
-        query = query.where(_c.source.startswith(prefix))
-    if after:
-        query = query.where(tuple_(_c.place, other) < (after[0], after[1] if inbound else prefix + after[1]))
-    if viewer:
-        query = query.where(is_open(literal(user_source("")) + _c.owner if inbound else _c.source))
-    rows = connection.execute(query, {"viewer": viewer}).all()
-    return [(place, name if inbound else key_of(name)) for place, name in rows]
+    place, other = after or (OPEN, "")
+    window = {"place": place, "other": other if listing.inbound else listing.prefix + other, "limit": limit}
+    query = _listed(listing.inbound, bool(viewer))
+    rows = connection.execute(query, listing._asdict() | window | {"viewer": viewer}).all()
+    return [(place, name if listing.inbound else key_of(name)) for place, name in rows]

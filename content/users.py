@@ -17,7 +17,7 @@ from ..store.transaction import Transaction
 from ..store.writer import one_by_one
 from . import celebrities, uploads
 from .items import Actor
-from .visibility import load_viewer
+from .visibility import require_no_block
 
 _NONE = Counter[str]()
 _USERS = select(*(users.c[name] for name in User.__struct_fields__)).where(among("users", users.c.id))
@@ -35,7 +35,7 @@ def load(connection: Connection, ids: Collection[str]) -> dict[str, User]:
 
 
 def read(connection: Connection, viewer: str | None, user: str) -> User:
-    load_viewer(connection, viewer).require(user)
+    require_no_block(connection, viewer, user)
     return load(connection, [user])[user]
 
 

@@ -150,6 +150,11 @@ def load_one_toward(connection: Connection, viewer: str, gate: Gate) -> Viewer:
     return load_toward(connection, [(viewer, gate)])[viewer]
 
 
+def require_no_block(connection: Connection, viewer: str | None, user: str) -> None:
+    if viewer:
+        load_one_toward(connection, viewer, Gate(user)).require(user)
+
+
 def _bearing_on(*own_kinds: str) -> CompoundSelect[str, str, str, int, int]:
     """The relations of `viewers` that began or ended after `known`: (viewer, kind, other, since, until)."""
     known = bindparam("known", type_=_c.until.type)
@@ -244,10 +249,6 @@ def load_viewers(
             del crowds[next(iter(crowds))]
         found[user], crowds[user, in_home] = viewer, _Crowd(viewer, head)
     return found
-
-
-def load_viewer(connection: Connection, viewer: str | None, *, in_home: bool = False) -> Viewer:
-    return load_viewers(connection, [viewer], in_home=in_home)[viewer]
 
 
 def is_open(source: ColumnElement[str], *, in_home: bool = False) -> ColumnElement[bool]:

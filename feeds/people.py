@@ -6,14 +6,14 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from ..content import communities, graph, users
-from ..content.graph import Listing
-from ..content.visibility import load_viewer
+from ..content.graph import Listing, Place
+from ..content.visibility import require_no_block
 from ..protocol.discussion import Community
 from ..protocol.models import Page, Paging, Tag, User
 from ..protocol.names import community_source, tag_source, user_source
 from ..store.database import Database
-from ..store.log import read_head
 from .cursors import Cursors
+from .scrolling import read_page
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class People:
         self._cursors = cursors
 
     async def follows_of(self, viewer: str | None, user: str, paging: Paging, *, inbound: bool) -> Page[User]:
-        (await self._database.read(load_viewer, viewer)).require(user)
+        await self._database.read(require_no_block, viewer, user)
         listing = Listing("follow", user_source(user) if inbound else user, inbound)
         return await self._page(viewer, listing, paging, users.load)
 
@@ -42,15 +42,10 @@ class People:
         return await self._page(None, listing, paging, lambda _, names: {name: Tag(name) for name in names})
 
     async def public_communities(self, paging: Paging) -> Page[Community]:
-        after: str = self._cursors.read("communities", paging.after) if paging.after else ""
-        position = await self._database.read(read_head)
-        found = await self._database.read(communities.public, after, paging.limit + 1)
-        shown = found[: paging.limit]
-        return Page(
-            shown,
-            self._cursors.make("communities", shown[-1].name) if found[paging.limit :] else None,
-            str(position),
-        )
+        def read(connection: Connection, after: str | None, limit: int) -> list[tuple[str, Community]]:
+            return [(each.name, each) for each in communities.public(connection, after or "", limit)]
+
+        return await read_page(self._database, self._cursors, "communities", paging, read)
 
     async def _page(
         self,
@@ -59,15 +54,9 @@ class People:
         paging: Paging,
         load: Callable[[Connection, Collection[str]], Mapping[str, T]],
     ) -> Page[T]:
-        name = repr(tuple(listing))
-        after: graph.Place | None = self._cursors.read(name, paging.after) if paging.after else None
+        def read(connection: Connection, after: Place | None, limit: int) -> list[tuple[Place, T]]:
+            places = graph.listed(connection, viewer, listing, after, limit)
+            loaded = load(connection, [other for _, other in places])
+            return [(place, loaded[place[1]]) for place in places]
 
-        def read(connection: Connection) -> Page[T]:
-            position = read_head(connection)
-            places = graph.listed(connection, viewer, listing, after, paging.limit + 1)
-            shown = [other for _, other in places[: paging.limit]]
-            following = self._cursors.make(name, places[paging.limit - 1]) if places[paging.limit :] else None
-            loaded = load(connection, shown)
-            return Page([loaded[other] for other in shown], following, str(position))
-
-        return await self._database.read(read)
+        return await read_page(self._database, self._cursors, repr(tuple(listing)), paging, read)

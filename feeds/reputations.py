@@ -1,20 +1,15 @@
 """Pages of a reputation ledger, and of vote rings."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from sqlalchemy import Connection
 
 from ..content import reputation, rings
 from ..protocol.models import Page, Paging
 from ..protocol.questions import ReputationEntry, Ring, RingPaging
 from ..store.database import Database
-from ..store.log import read_head
 from ..store.tables import OPEN
 from ..store.times import to_microseconds
 from .cursors import Cursors
-
-T = TypeVar("T")
+from .scrolling import read_page
 
 
 class Reputations:
@@ -23,31 +18,15 @@ class Reputations:
         self._cursors = cursors
 
     async def ledger(self, user: str, paging: Paging) -> Page[ReputationEntry]:
-        return await self._page(
-            f"ledger:{user}",
-            paging,
-            lambda connection, before, limit: reputation.entries(connection, user, before, limit),
-            lambda entry: to_microseconds(entry.created_at),
-        )
+        def read(connection: Connection, before: int | None, limit: int) -> list[tuple[int, ReputationEntry]]:
+            found = reputation.entries(connection, user, before or OPEN, limit)
+            return [(to_microseconds(entry.created_at), entry) for entry in found]
+
+        return await read_page(self._database, self._cursors, f"ledger:{user}", paging, read)
 
     async def rings(self, paging: RingPaging) -> Page[Ring]:
-        return await self._page(
-            f"rings:{paging.status}",
-            paging,
-            lambda connection, before, limit: rings.listed(connection, paging.status, before, limit),
-            lambda ring: to_microseconds(ring.found_at),
-        )
+        def read(connection: Connection, before: int | None, limit: int) -> list[tuple[int, Ring]]:
+            found = rings.listed(connection, paging.status, before or OPEN, limit)
+            return [(to_microseconds(ring.found_at), ring) for ring in found]
 
-    async def _page(
-        self,
-        name: str,
-        paging: Paging,
-        read: Callable[[Connection, int, int], list[T]],
-        time_of: Callable[[T], int],
-    ) -> Page[T]:
-        before: int = self._cursors.read(name, paging.after) if paging.after else OPEN
-        position = await self._database.read(read_head)
-        found = await self._database.read(read, before, paging.limit + 1)
-        shown = found[: paging.limit]
-        following = self._cursors.make(name, time_of(shown[-1])) if found[paging.limit :] else None
-        return Page(shown, following, str(position))
+        return await read_page(self._database, self._cursors, f"rings:{paging.status}", paging, read)
