@@ -2,11 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Connection, Select, bindparam, func, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, Subquery, bindparam, func, select, true
 
 from ..protocol.names import user_source
+from ..store.dialects import first_of_each, values_of
 from ..store.tables import post_sources
 from .graph import home_sources
 from .skips import Skips, keeps_post
@@ -31,9 +33,10 @@ def merge(tops: Sequence[Newest], before: int, limit: int) -> list[int] | None:
     """The highest ids below `before`. None if that goes deeper than the tops do."""
     floor = max(top.floor for top in tops)
     ids: set[int] = set()
-    for top in tops:
-        end = bisect_left(top.ids, before)
-        ids.update(top.ids[max(bisect_right(top.ids, floor), end - limit) : end])
+    for listed, _ in tops:
+        if listed and listed[-1] > floor:
+            end = bisect_left(listed, before)
+            ids.update(listed[max(bisect_right(listed, floor), end - limit) : end])
     return sorted(ids, reverse=True)[:limit] if len(ids) >= limit or not floor else None
 
 
@@ -49,27 +52,29 @@ def _newest(source: Any, skipping: bool) -> Select[int]:
     )
 
 
+def leading(sources: Subquery, best: ColumnElement[int]) -> Subquery:
+    """A page of `limit` posts can draw only on the sources whose own best are the `limit` best. One post may
+    be the best of many sources, so those that tie take one place."""
+    turn = func.dense_rank().over(order_by=best.desc().nulls_last()).label("turn")
+    ranked = select(sources.c.source, turn).subquery()
+    return select(ranked.c.source).where(ranked.c.turn <= bindparam("limit")).subquery()
+
+
 def _newest_of_all(
     sources: Select[str], dialect: str, skipping: bool, depth_parameter: str = "limit"
 ) -> Select[int]:
-    """Costs one index probe a source, however many posts each has.
-
-    A page of n can draw only on the n sources whose newest posts are the newest.
-    """
+    """Costs one index probe a source, however many posts each has."""
     each = sources.subquery()
-    latest = _newest(each.c.source, skipping).limit(1).scalar_subquery()
-    leading = (
-        select(each.c.source).order_by(func.coalesce(latest, -1).desc()).limit(bindparam("limit")).subquery()
-    )
-    own = _newest(leading.c.source, skipping).limit(bindparam(depth_parameter))
+    first = leading(each, _newest(each.c.source, skipping).limit(1).scalar_subquery())
+    own = _newest(first.c.source, skipping).limit(bindparam(depth_parameter))
     own = own.where(own.selected_columns.post >= bindparam("lowest", 0, type_=post_sources.c.post.type))
     if dialect == "postgresql":
         found = own.lateral()
-        query = select(found.c.post).select_from(leading.join(found, true()))
+        query = select(found.c.post).select_from(first.join(found, true()))
     else:
         found = post_sources
-        on = (found.c.source == leading.c.source) & found.c.post.in_(own)
-        query = select(found.c.post).select_from(leading.join(found, on))
+        on = (found.c.source == first.c.source) & found.c.post.in_(own)
+        query = select(found.c.post).select_from(first.join(found, on))
     return query.distinct().order_by(found.c.post.desc()).limit(bindparam("limit"))
 
 
@@ -84,6 +89,25 @@ _OF_HOME: dict[tuple[str, bool], Select[int]] = {
 # With celebrities, so that a timeline also serves a page that began before one of them was promoted.
 _pushed = _home.where(_home.selected_columns.source.startswith(user_source("")))
 _PUSHED = {dialect: _newest_of_all(_pushed, dialect, False, "depth") for dialect in _DIALECTS}
+
+
+@cache
+def _tops(dialect: str) -> Select[*tuple[Any, ...]]:
+    sources = values_of(dialect, "sources", post_sources.c.source)
+
+    def first(table: FromClause) -> Select[*tuple[Any, ...]]:
+        own = select(table.c.source, table.c.post).where(table.c.source == sources.c[0])
+        return own.order_by(table.c.post.desc()).limit(bindparam("limit"))
+
+    return select(first_of_each(dialect, sources, first, post_sources))
+
+
+def tops(connection: Connection, sources: Sequence[str], limit: int) -> dict[str, Newest]:
+    found: dict[str, list[int]] = {source: [] for source in sources}
+    parameters = {"sources": [(source,) for source in found], "limit": limit}
+    for source, post in connection.execute(_tops(connection.dialect.name), parameters).all():
+        found[source].append(post)
+    return {source: Newest.of(sorted(ids, reverse=True), limit) for source, ids in found.items()}
 
 
 def of_source(connection: Connection, before: int, limit: int, *, source: str, skips: Skips) -> list[int]:

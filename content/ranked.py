@@ -1,6 +1,6 @@
 """Posts in `hot` and `top` order, as they stood at a position of the log."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Select, Subquery, bindparam, func, select, tuple_
@@ -8,6 +8,7 @@ from sqlalchemy import Connection, FromClause, Select, Subquery, bindparam, func
 from ..store.dialects import first_of_each
 from ..store.tables import post_sources, posts
 from .graph import home_sources
+from .listings import leading
 from .past_scores import AS_OF, votes_then
 from .ranks import RANKS, Place
 from .skips import Skips, keeps_post
@@ -40,9 +41,7 @@ def _sources(in_home: bool) -> Subquery:
 def _unchanged(
     dialect: str, in_home: bool, rank: str, recent: bool, skipping: bool
 ) -> Select[*tuple[Any, ...]]:
-    sources = _sources(in_home)
-
-    def first(table: FromClause) -> Select[*tuple[Any, ...]]:
+    def first(sources: Subquery, table: FromClause) -> Select[*tuple[Any, ...]]:
         c = table.c
         # A recent period is a small part of a listing: better sorted than sifted from the rank's index.
         ranked_by = c[rank] + 0 if recent else c[rank]
@@ -58,7 +57,11 @@ def _unchanged(
         query = query.where(keeps_post(c.post)) if skipping else query
         return query.where(c.post > bindparam("floor")) if recent else query
 
-    found = first_of_each(dialect, sources, first, post_sources)
+    sources = _sources(in_home)
+    if in_home:
+        best = first(sources, table := post_sources.alias()).with_only_columns(table.c[rank])
+        sources = leading(sources, best.limit(1).correlate_except(table).scalar_subquery())
+    found = first_of_each(dialect, sources, partial(first, sources), post_sources)
     return (
         select(*found.c).distinct().order_by(*(column.desc() for column in found.c)).limit(bindparam("limit"))
     )
@@ -79,7 +82,9 @@ def places(connection: Connection, ranking: Ranking, after: Place, limit: int, s
     parameters = {"viewer" if in_home else "source": subject, "as_of": as_of}
     window = {"rank": after[0], "id": after[1], "floor": floor, "limit": limit} | skips.parameters()
     query = _unchanged(connection.dialect.name, in_home, rank, bool(floor), bool(skips))
-    found: set[Place] = {(value, post) for value, post in connection.execute(query, parameters | window)}
+    found: set[Place] = {
+        (value, post) for value, post in connection.execute(query, parameters | window).all()
+    }
     # Read second, so that a post which changes in between is found twice rather than not at all.
     for post, ups, downs in connection.execute(_changed(in_home), parameters):
         if post > floor and (place := (RANKS[rank](post, ups, downs), post)) < after:

@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection
 
 from ..content import comment_rows, communities, graph, listings, post_rows, users
-from ..content.listings import TOP, Newest
-from ..content.skips import Skips
+from ..content.listings import Newest
 from ..content.visibility import CROWD, Viewer, load_viewers
 from ..protocol.discussion import Comment, Community
 from ..protocol.models import Author, Post
@@ -31,12 +30,16 @@ def load_authors(connection: Connection, ids: list[str]) -> dict[str, Author]:
 
 
 def load_tops(connection: Connection, sources: list[str]) -> dict[str, Newest]:
-    return {
-        source: Newest.of(
-            listings.of_source(connection, TOP, _TOP_LENGTH, source=source, skips=Skips()), _TOP_LENGTH
-        )
-        for source in sources
-    }
+    return listings.tops(connection, sources, _TOP_LENGTH)
+
+
+def load_latest(connection: Connection, sources: list[str]) -> dict[str, int]:
+    """The id of each one's newest post, or 0."""
+    return {source: max(top.ids, default=0) for source, top in listings.tops(connection, sources, 1).items()}
+
+
+def load_followed(connection: Connection, ids: list[str]) -> dict[str, list[str]]:
+    return {user: graph.sources_of_home(connection, user) for user in ids}
 
 
 def load_comments(connection: Connection, ids: list[int]) -> dict[int, Comment | Literal[False]]:
@@ -91,4 +94,8 @@ def size_of_viewer(viewer: Viewer) -> int:
 
 
 def size_of_home(home: Home) -> int:
-    return size_of_viewer(home.viewer) + 80 * len(home.pulled)
+    return size_of_viewer(home.viewer) + size_of_sources(home.pulled)
+
+
+def size_of_sources(sources: list[str]) -> int:
+    return 200 + 80 * len(sources)

@@ -69,3 +69,16 @@ async def test_a_cursor_is_good_only_for_its_own_list(site):
         ann.home(after=cursor.swapcase()),
     ]:
         assert await refusal(call) == (400, "invalid_cursor")
+
+
+@pytest.mark.parametrize("sort", ["new", "hot"])
+async def test_a_post_that_leads_many_sources_crowds_no_other_out_of_a_home(site, sort):
+    ann, tags = site.client("ann"), [f"tag{n}" for n in range(8)]
+    await asyncio.gather(*(ann.follow(tag, kind="tag") for tag in tags), *map(ann.follow, "abcd"))
+    ids = []
+    for author in "abcdab":
+        ids[:0] = [(await site.client(author).create_post("Tagged", tags=tags[: len(ids) * 4 % 12])).id]
+        ids[:0] = [(await site.client(author).create_post("Plain")).id]
+    ids[:0] = [(await site.client("stranger").create_post("Everywhere", tags=tags)).id]
+    for limit in 1, 2, 3:
+        assert await listed(ann, "/v1/home", limit=limit, sort=sort) == ids
