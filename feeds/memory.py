@@ -63,6 +63,10 @@ class Memory:
         self.tops = Cache(
             "sources", self._loader(entries.load_tops), lambda top: 400 + 40 * len(top.ids), 32 * _MIB
         )
+        self.latest = Cache("latest posts", self._loader(entries.load_latest), lambda _: 250, 32 * _MIB)
+        self.followed = Cache(
+            "followed", self._loader(entries.load_followed), entries.size_of_sources, 64 * _MIB
+        )
         self.viewers = Cache(
             "viewers", self._loader(entries.load_page_viewers), entries.size_of_viewer, 16 * _MIB
         )
@@ -155,9 +159,11 @@ class Memory:
                 self._stamps.pop(source, None)
         if kind == "celebrity.changed" or EVERYONE in sources:
             self.homes.clear()
+            self.followed.clear()
 
         for source in sources if kind.endswith((".created", ".deleted")) else retagging.moved(sources):
             self.tops.drop(source)
+            self.latest.drop(source)
             self._stamps.pop(source, None)
         for source in sources:
             if kind == "comment.created" and author and source.startswith("thread:"):
@@ -169,6 +175,7 @@ class Memory:
             elif kind == "relations.changed":
                 self.viewers.drop(key_of(source))
                 self.homes.drop(key_of(source))
+                self.followed.drop(key_of(source))
 
     def _drop_item(self, item: int) -> None:
         self.posts.drop(item)
