@@ -6,10 +6,14 @@ from functools import partial
 
 from ..content import announcements, audiences, bell, notifications
 from ..content.announcements import Step
+from ..store.alarm import Alarm
 from ..store.database import Database
 from ..store.writer import Writer
 
-_POLL_SECONDS = 0.1
+# Commits wake it. This finds steps that have come due, and commits that it was not told of.
+_POLL_SECONDS = 0.5
+# A post is delivered first, and those that follow close behind share its step.
+_GATHER_SECONDS = 0.1
 # Between steps, so that requests and deliveries get their turn.
 _REST_SECONDS = 0.01
 # Each of them may have a month of votes to look through.
@@ -24,10 +28,17 @@ class Bell:
         self._writer = writer
         self._clock = clock
         self._window_seconds = window_seconds
+        self._alarm = Alarm()
+
+    def wake(self) -> None:
+        self._alarm.ring()
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(_REST_SECONDS if await self._ring() else _POLL_SECONDS)
+            while await self._ring():
+                await asyncio.sleep(_REST_SECONDS)
+            await self._alarm.wait(_POLL_SECONDS)
+            await asyncio.sleep(_GATHER_SECONDS)
 
     async def tend(self, kept_days: int) -> None:
         """Drops old notifications, and makes those that are due in case no node is running."""
