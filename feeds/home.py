@@ -1,4 +1,4 @@
-"""The tops of the listings that make up a home: the cached timeline, and each celebrity's newest posts."""
+"""The tops of the listings that make up a home: the cached timeline, and the other sources' newest."""
 
 import asyncio
 from contextlib import suppress
@@ -10,8 +10,21 @@ from ..store.redis.client import RedisDown
 from .memory import Memory
 from .reading import Reading
 
-# The relay is usually a millisecond or two behind. If it is much more, SQL is the quicker way.
+# The relay is usually a millisecond or two behind. If it is much more, it is quicker to do without.
 _RELAY_SECONDS = 0.05
+# For posts that are hidden, or are the newest of several sources.
+_SPARE_SOURCES = 10
+
+
+async def leading_tops(memory: Memory, sources: list[str], limit: int) -> list[Newest]:
+    """Of the sources that posted last, which are usually enough for a page of `limit`."""
+    floor = 0
+    if len(sources) > (count := limit + _SPARE_SOURCES):
+        latest = await memory.latest.get_many(sources)
+        ranked = sorted(latest, key=latest.__getitem__, reverse=True)
+        sources, floor = ranked[:count], latest[ranked[count]]
+    # The rest have nothing above the floor.
+    return [Newest((), floor), *(await memory.tops.get_many(sources)).values()]
 
 
 class CachedHomes:
@@ -21,7 +34,7 @@ class CachedHomes:
         self._timelines = timelines
         self._tail = tail
 
-    async def tops(self, reading: Reading, user: str) -> list[Newest]:
+    async def tops(self, reading: Reading, user: str, limit: int) -> list[Newest]:
         """Empty if the timeline cannot be relied on."""
         # A demotion that the list of celebrities knows of must have reached the timeline too, or the
         # author's posts would be in neither. So the list comes first, and then how new it may be.
@@ -45,6 +58,5 @@ class CachedHomes:
                 # With no database to top it up from, the page says how far it is complete.
                 reading.position = min(reading.position, timeline.through)
 
-            tops = await self._memory.tops.get_many(pulled)
-            return [timeline.newest, *tops.values()]
+            return [timeline.newest, *await leading_tops(self._memory, pulled, limit)]
         return []

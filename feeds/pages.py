@@ -19,7 +19,7 @@ from ..store import tables
 from ..store.database import Database
 from ..store.transaction import SERIAL_BITS
 from .cursors import Cursors
-from .home import CachedHomes
+from .home import CachedHomes, leading_tops
 from .memory import Memory
 from .reading import Reading
 from .renditions import Rendered, Renditions
@@ -59,7 +59,8 @@ class Pages:
             return await self._ranked(
                 reading, f"hot:{name}", paging, Ranking(user, True, "hot", 0, reading.position.seq), []
             )
-        tops = await self._homes.tops(reading, user) if self._homes else []
+        tops = await self._homes.tops(reading, user, paging.limit) if self._homes else []
+        tops = tops or await leading_tops(self._memory, await self._memory.followed.get(user), paging.limit)
         query = partial(listings.of_home, viewer=user, skips=reading.skips)
         return await self._newest(reading, name, paging, tops, query, reading.posts)
 
