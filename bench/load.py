@@ -113,7 +113,7 @@ def _check(wire, data, due):
         raise SystemExit("events were lost, repeated or out of order where some are hidden")
 
 
-def fastest(open_load):
+def fastest(open_load, on_trial=lambda rate, p99: None):
     """The most events a second with p99 under 500 ms, and the bytes of a delivery at that rate.
 
     The rate is doubled until it fails, then narrowed to within 15%. A server that failed is replaced.
@@ -123,7 +123,8 @@ def fastest(open_load):
         with open_load() as load:
             load.trial(4, 1)
             while not failed or failed > 1.15 * held:
-                result = load.trial(rate, 4)
+                if result := load.trial(rate, 4):
+                    on_trial(rate, result[0])
                 if passed := result and result[0] < 0.5:
                     held, size = rate, result[1]
                 else:
