@@ -1,8 +1,8 @@
 """The shared database, through asyncpg."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, Concatenate
 from weakref import WeakSet
 
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.util import greenlet_spawn
 
 from .database import P, T, Unavailable
 from .watchdog import Watchdog
@@ -52,7 +53,7 @@ class Postgres:
         self._connections: WeakSet[Any] = WeakSet()
         self._spare: Any = None
         self._watchdog = Watchdog(self._knock, self._hang_up)
-        self._readers = self._engine(pool_size=8, isolation_level="AUTOCOMMIT")
+        self._readers = self._engine(pool_size=8, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
         self._writers = self._engine(pool_size=4)
 
     def _engine(self, **options: Any) -> AsyncEngine:
@@ -60,6 +61,8 @@ class Postgres:
             "postgresql+asyncpg://",
             async_creator=self._connect,
             max_overflow=0,
+            # The connection that was used last has its statements prepared, and its process is warm.
+            pool_use_lifo=True,
             pool_timeout=_STATEMENT_SECONDS,
             # Parameters hold users' text, which does not belong in an error log.
             hide_parameters=True,
@@ -111,9 +114,9 @@ class Postgres:
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        with self._watchdog.watching():
-            async with _failures_as_unavailable(), self._readers.connect() as connection:
-                return await connection.run_sync(query, *args, **kwargs)
+        return await self._run(
+            self._readers.sync_engine.connect, lambda connection: query(connection, *args, **kwargs)
+        )
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """Tries twice where the first try surely did nothing, and the second may do better."""
@@ -125,19 +128,26 @@ class Postgres:
             return result
 
         try:
-            return await self._write(worked)
+            return await self._run(self._writers.sync_engine.begin, worked)
         except Unavailable as error:
             if getattr(error.cause, "sqlstate", None) == _LOCK_TIMED_OUT:
                 await self.read(lambda connection: connection.execute(_EVICT_FROZEN))
             # A restart of the server must not fail the first write after it.
             elif committing or not getattr(error.__cause__, "connection_invalidated", False):
                 raise
-        return await self._write(work)
+        return await self._run(self._writers.sync_engine.begin, work)
 
-    async def _write(self, work: Callable[[Connection], T]) -> T:
-        with self._watchdog.watching():
-            async with _failures_as_unavailable(), self._writers.begin() as connection:
-                return await connection.run_sync(work)
+    async def _run(
+        self, connect: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], T]
+    ) -> T:
+        """In one greenlet. SQLAlchemy's own async connection would start three, and a task."""
+
+        def connected() -> T:
+            with connect() as connection:
+                return work(connection)
+
+        with self._watchdog.watching(), _failures_as_unavailable():
+            return await greenlet_spawn(connected)
 
     async def close(self) -> None:
         await self._watchdog.stop()
@@ -146,8 +156,8 @@ class Postgres:
         await asyncio.gather(self._readers.dispose(), self._writers.dispose())
 
 
-@asynccontextmanager
-async def _failures_as_unavailable() -> AsyncGenerator[None]:
+@contextmanager
+def _failures_as_unavailable() -> Generator[None]:
     try:
         yield
     except DBAPIError as error:
