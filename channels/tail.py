@@ -27,6 +27,8 @@ ROUNDS = Counter("feedline_delivery_rounds", "Rounds of delivery, by where their
 
 # Commits wake the tail at once. One that it is not told of is found by looking.
 _POLL_SECONDS = 0.1
+# A sole node is told of all but those of commands, such as an import.
+_SOLE_POLL_SECONDS = 0.5
 
 
 class Tail:
@@ -37,6 +39,7 @@ class Tail:
         inbox: Inbox | None,
         *,
         with_followers: bool,
+        sole: bool,
         on_lost: Callable[[], None],
     ) -> None:
         """`on_lost` is called if the log no longer holds the hub's position, as after a restore."""
@@ -45,6 +48,7 @@ class Tail:
         self._database = database
         self._inbox = inbox
         self._with_followers = with_followers
+        self._poll_seconds = _SOLE_POLL_SECONDS if sole else _POLL_SECONDS
         self._on_lost = on_lost
         self._alarm = Alarm()
         self._doubted = False
@@ -61,7 +65,7 @@ class Tail:
         while True:
             with contextlib.suppress(Unavailable):
                 await self._step()
-            await self._alarm.wait(_POLL_SECONDS)
+            await self._alarm.wait(self._poll_seconds)
 
     async def _step(self) -> None:
         inbox, after = self._inbox, self.hub.position.seq

@@ -23,8 +23,18 @@ from .membership import Membership
 
 class Delivery:
     def __init__(
-        self, database: Database, redis: Redis | None, lanes: Lanes, membership: Membership, head: Position
+        self,
+        database: Database,
+        redis: Redis | None,
+        lanes: Lanes,
+        membership: Membership,
+        head: Position,
+        *,
+        sole: bool,
     ) -> None:
+        """`sole` if no other node can share the database."""
+        # Called after a commit on any node.
+        self.on_commit: Callable[[], None] = lambda: None
         # Called if the log no longer holds this node's position.
         self.on_restored: Callable[[], None] = lambda: None
         self.memory = Memory(database, head, self._doubt)
@@ -32,10 +42,11 @@ class Delivery:
         self.cached_homes: CachedHomes | None = None
         self._membership = membership
         self._relays: list[Relay] = []
+        self._latest = head
 
         def tail(inbox: Inbox | None, *, with_followers: bool) -> Tail:
             hub = Hub(head, self._on_emptied)
-            return Tail(database, hub, inbox, with_followers=with_followers, on_lost=self._on_lost)
+            return Tail(database, hub, inbox, with_followers=with_followers, sole=sole, on_lost=self._on_lost)
 
         if redis:
             inboxes = Inbox(lanes.shared), Inbox(lanes.all)
@@ -68,14 +79,17 @@ class Delivery:
 
     def _on_news(self, head: Position | None) -> None:
         """A commit on any node; or with None, a change in who relays or listens."""
-        if head:
-            self.memory.heard_of(head)
-            for part in *self._tails, *self._relays:
-                part.wake()
-        else:
+        if head is None:
             self._membership.wake()
             for relay in self._relays:
                 relay.mark_soon()
+        # A node's own announcement comes back to it.
+        elif head != self._latest:
+            self._latest = head
+            self.memory.heard_of(head)
+            for part in *self._tails, *self._relays:
+                part.wake()
+            self.on_commit()
 
     def _on_emptied(self, route: str) -> None:
         if self.link:

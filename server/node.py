@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ..channels.lanes import Lanes
 from ..fanout.counts import keep_counted
@@ -65,7 +66,9 @@ async def open_node(
         await membership.join()
         await store_threshold(database, settings)
 
-        delivery = Delivery(database, redis, lanes, membership, await database.read(log.read_head))
+        head, sole = await database.read(log.read_head), isinstance(settings.database_place, Path)
+        delivery = Delivery(database, redis, lanes, membership, head, sole=sole)
+        delivery.on_commit = bell.wake
         memory, streams = delivery.memory, delivery.streams
         guard = await open_guard(settings, [*secrets, *more_secrets], database, writer, streams, membership)
         intake = Intake(settings)

@@ -30,7 +30,8 @@ from ...store.writer import Writer
 from .caller import Caller
 
 _TRUST_SECONDS = 0.5
-_POLL_SECONDS = 0.2
+# Trust is renewed before it runs out, so that no caller waits.
+_POLL_SECONDS = 0.4
 _MAX_HELD = 100_000
 
 
