@@ -15,9 +15,9 @@ cluster: .venv/installed
 
 # All of them take over half an hour.
 # BENCH="votes pages" runs only those; ARGS=--cluster goes to each, if it takes that.
-BENCH := push pages votes views threads unit_costs online timeline_inserts celebrity_post fanout_backlog \
+BENCH := push latency pages votes views threads unit_costs online timeline_inserts celebrity_post fanout_backlog \
 	bell search rings archive
-bench: .venv/installed
+bench: .venv/installed-bench
 	@sh scripts/test-programs.sh
 	@for name in $(BENCH); do echo "== $$name"; $(BIN)/python bench/$$name.py $(ARGS) || exit; done
 
@@ -85,6 +85,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	@touch $@ .venv/installed

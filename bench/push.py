@@ -7,7 +7,8 @@ idle    memory for each subscribed socket, at 15,000
 Each event is about 350 bytes and its own HTTP POST. Feedline checks a token for each socket and
 request, and commits each event. On Redis and PostgreSQL, those share its core and count toward it.
 Forty sockets are decoded and checked for loss, repeats and order; the rest are drained and their
-bytes compared. Name works to run only those. It needs Linux, two cores and npm.
+bytes compared. Name works to run only those. It needs Linux, two cores and npm. `burst` also
+draws its trials in build/burst.png.
 """
 
 import json
@@ -15,17 +16,20 @@ import random
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from feedline.clients import sign_token
 from load import SAMPLED, Load, fastest, prose
+from plot import draw
 from servers import ROOT, Servers, memory_kib, total
 from wire import Wire, http_request, on_server_core
 
 BUN = "bun@1.5.0"
 SOCKETS, IDLE_SOCKETS = 5_000, 15_000
 CHANNEL = "app:bench"
+CURVES = defaultdict(list)
 
 
 def event(number):
@@ -73,7 +77,7 @@ def burst(name):
         with started(name) as (url, secret, _), load_on(url, secret, SOCKETS) as load:
             yield load
 
-    rate, size = fastest(open_load)
+    rate, size = fastest(open_load, lambda rate, p99: CURVES[name].append((rate * SOCKETS / 1e6, p99 * 1e3)))
     return {"million deliveries a second": rate * SOCKETS / 1e6, "bytes a delivery": size}
 
 
@@ -111,3 +115,5 @@ if __name__ == "__main__":
             peer = peer or figures
             shown = (f"{value:.1f} {unit} ({value / peer[unit]:.2f}x)" for unit, value in figures.items())
             print(f"  {name:34}{', '.join(shown)}", flush=True)
+    if CURVES:
+        draw(CURVES, 500, ROOT / "build" / "burst.png")
