@@ -14,8 +14,9 @@ async def test_postgres_down_gives_503_and_then_recovers(site, postgres):
 
     postgres.stop()
     try:
+        # Bob has no page in the node's memory.
         for method, path in [("GET", "/v1/home"), ("POST", "/v1/posts")] * 2:
-            answer = await send(site.url, method, path, '{"body": "lost"}', ann.token)
+            answer = await send(site.url, method, path, '{"body": "lost"}', site.client("bob").token)
             assert (answer.status, answer.json["error"]["code"]) == (503, "unavailable")
             assert answer.headers["Retry-After"]
         assert (await send(site.url, "GET", "/healthz")).status == 200
