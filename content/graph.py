@@ -4,11 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Select,
     bindparam,
-    exists,
     literal,
     select,
     tuple_,
@@ -16,7 +14,7 @@ from sqlalchemy import (
 )
 
 from ..protocol.names import key_of, user_source
-from ..store.tables import OPEN, celebrities, relations
+from ..store.tables import OPEN, relations
 from .relations import Kind
 from .visibility import is_open
 
@@ -33,21 +31,11 @@ def home_sources() -> Select[str]:
     return select(every.c.source).where(is_open(every.c.source, in_home=True))
 
 
-def is_pulled(source: ColumnElement[str]) -> ColumnElement[bool]:
-    return ~source.startswith(user_source("")) | exists().where(celebrities.c.source == source)
-
-
 _home = home_sources()
-_PULLED = _home.where(is_pulled(_home.selected_columns.source))
 
 
 def sources_of_home(connection: Connection, user: str) -> list[str]:
     return list(connection.scalars(_home, {"viewer": user}).all())
-
-
-def pulled_sources(connection: Connection, user: str) -> list[str]:
-    """The sources of this user's home whose events are not pushed."""
-    return list(connection.scalars(_PULLED, {"viewer": user}))
 
 
 class Listing(NamedTuple):

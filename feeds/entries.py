@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from ..content import comment_rows, communities, graph, listings, post_rows, users
 from ..content.listings import Newest
+from ..content.pulled import pulled_sources
 from ..content.visibility import CROWD, Viewer, load_viewers
 from ..protocol.discussion import Comment, Community
 from ..protocol.models import Author, Post
@@ -60,7 +61,8 @@ def load_page_viewers(connection: Connection, ids: list[str]) -> dict[str, Viewe
 
 def load_homes(connection: Connection, ids: list[str]) -> dict[str, Home]:
     viewers = load_viewers(connection, ids, in_home=True)
-    return {user: Home(viewers[user], graph.pulled_sources(connection, user)) for user in ids}
+    pulled = pulled_sources(connection, {user: viewers[user] for user in ids})
+    return {user: Home(viewers[user], pulled[user]) for user in ids}
 
 
 def _size_of(*texts: str | None) -> int:
