@@ -162,6 +162,9 @@ async def cast(world, voter, item, value, send=discussion.vote):
 async def view(world):
     """Each viewer counts once, on whichever node."""
     post = _some_item(world, viewer := world.pick(USERS))[0]["id"]
+    if (post, viewer) in world.state.views:
+        # Or a long run would soon have no new views.
+        world.rely_on(post := world.pick([post, world.pick([*world.state.posts])]))
     seconds = world.pick([29, 30])
     request = world.client(viewer).request("POST", f"/v1/posts/{post}/views", {"seconds": seconds})
     if not world.state.fetches(viewer, post):
