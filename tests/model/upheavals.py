@@ -1,6 +1,7 @@
 """Crashes, revocations and erasure. Each takes a second or more, so a run has a few, at set steps."""
 
 import asyncio
+from functools import partial
 
 from feedline.content import standings
 
@@ -119,17 +120,18 @@ async def erase(world):
 
 
 async def _end_relations(world, user):
-    """Others' blocks and mutes of the user stay."""
+    """Their own end first, and then their followers'. Others' blocks and mutes of the user stay."""
     kinds = "follows", "blocks", "mutes", "followed_communities", "followed_tags", "members"
-    ended = {kind: {pair for pair in getattr(world.state, kind) if pair[0] == user} for kind in kinds}
-    ended["follows"] |= {pair for pair in world.state.follows if pair[1] == user}
-    blocked = {person for pair in ended["blocks"] for person in pair}
-    homes = {owner for pairs in ended.values() for owner, _ in pairs} | blocked
+    own = {kind: {pair for pair in getattr(world.state, kind) if pair[0] == user} for kind in kinds}
+    inbound = {"follows": {pair for pair in world.state.follows if pair[1] == user}}
 
-    def change(state):
+    def end(state, ended):
         for kind, pairs in ended.items():
             getattr(state, kind).difference_update(pairs)
 
-    if homes:
-        others = views_of(*blocked, *(owner for owner, _ in ended["members"]))
-        await world.relate(writing.answered(), change, sorted(homes), others)
+    if any(own.values()):
+        blocked = sorted(target for _, target in own["blocks"])
+        others = views_of(user, *blocked) if blocked or own["members"] else ()
+        await world.relate(writing.answered(), partial(end, ended=own), [user, *blocked], others)
+    if followers := sorted(owner for owner, _ in inbound["follows"]):
+        await world.relate(writing.answered(), partial(end, ended=inbound), followers)
