@@ -9,6 +9,8 @@ import json
 import signal
 import subprocess
 import sys
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 from weakref import WeakValueDictionary
@@ -33,10 +35,15 @@ class Redrawer:
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._users = WeakValueDictionary[str, asyncio.Lock]()
 
-    async def redraw(self, user: str, source: IO[bytes], target: IO[bytes]) -> Picture:
+    @asynccontextmanager
+    async def turn(self, user: str) -> AsyncGenerator[None]:
         """A user holds or awaits only one turn, so nobody waits behind all of another's images."""
         async with self._users.setdefault(user, asyncio.Lock()), self._turns:
-            ended = await asyncio.to_thread(self._run, source, target)
+            yield
+
+    async def redraw(self, source: IO[bytes], target: IO[bytes]) -> Picture:
+        """For the holder of a turn."""
+        ended = await asyncio.to_thread(self._run, source, target)
         if ended.returncode == -signal.SIGALRM:
             raise Refusal("too_large", f"the image takes more than {_MAX_SECONDS} seconds to process")
         if ended.returncode:

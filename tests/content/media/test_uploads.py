@@ -11,6 +11,7 @@ from feedline.content import uploads
 from feedline.content.media.images import Redrawer
 from feedline.protocol import limits
 from feedline.protocol.errors import Refusal, SetupError
+from feedline.server import media
 from feedline.server.media import library_of
 from feedline.server.settings import Settings
 from feedline.store.tables import uploads as tables
@@ -153,6 +154,39 @@ async def test_a_user_who_stalls_uploads_holds_up_nobody_else(site, monkeypatch)
 
 
 @on_sqlite
+async def test_with_no_slot_free_a_newcomer_displaces_an_upload_of_whoever_has_the_most(site, monkeypatch):
+    monkeypatch.setattr(media, "_MAX_UNDER_WAY", 4)
+    images, body, stalled = site.nodes[0].images, form(picture()), []
+
+    async def stall(user):
+        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(site.url).port)
+        head = f"POST /v1/media HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {site.token(user)}\r\n"
+        head += f"Content-Type: {FORM['Content-Type']}\r\nContent-Length: {len(body)}\r\n\r\n"
+        before = set(images._waiting)
+        writer.write(head.encode() + body[:100])
+        stalled.append((reader, writer))
+        await until(lambda: set(images._waiting) - before)
+
+    for user in "eve", "eve", "eve", "ann":
+        await stall(user)
+    assert (await post_form(site, body, user="eve")).status == 503
+    await stall("bob")
+    assert b" 503 " in await stalled[2][0].readline()
+    # Eve has two, and so would Ann.
+    assert (await post_form(site, body, user="ann")).status == 503
+    assert (await post_form(site, body, user="cy")).status == 201
+
+    statuses = []
+    for reader, writer in stalled[:2] + stalled[3:]:
+        writer.write(body[100:])
+        statuses.append(int((await reader.readline()).split()[1]))
+    assert statuses == [201, 503, 201, 201]
+    for _, writer in stalled:
+        writer.close()
+    assert not images._under_way and not images._waiting and len(await files(site)) == 4
+
+
+@on_sqlite
 async def test_a_repeat_with_the_same_key_stores_one_file(site):
     key, ann = {"Idempotency-Key": "k"}, site.client("ann")
     first = await post_form(site, form(picture()), key)
@@ -217,7 +251,7 @@ async def test_erasing_a_user_removes_their_uploads(site, monkeypatch):
 
 
 @on_both
-async def test_a_hidden_posts_images_are_named_to_nobody_and_a_removed_ones_not_served(site):
+async def test_a_hidden_posts_images_are_not_named_or_served(site):
     await community(site, "club", "ann", private=True)
     ann, private, held, removed, in_reply = site.client("ann"), *[await stored(site) for _ in range(4)]
     posts = [(await ann.create_post(private, community="club")).id]
@@ -276,7 +310,8 @@ async def test_no_other_use_brings_back_a_removed_image(site):
 
 
 @on_sqlite
-async def test_one_users_images_take_one_turn(site, monkeypatch):
+async def test_one_users_images_take_one_turn_and_those_that_wait_can_be_displaced(site, monkeypatch):
+    monkeypatch.setattr(media, "_MAX_UNDER_WAY", 3)
     run, entered, release = Redrawer._run, [], threading.Event()
 
     def held_up(self, source, target):
@@ -286,12 +321,12 @@ async def test_one_users_images_take_one_turn(site, monkeypatch):
         return run(self, source, target)
 
     monkeypatch.setattr(Redrawer, "_run", held_up)
-    anns = asyncio.gather(*(upload(site, picture(20)) for _ in range(2)))
-    await until(lambda: entered and site.nodes[0].images._under_way.total() == 2)
+    anns = asyncio.gather(*(post_form(site, form(picture(20))) for _ in range(3)))
+    await until(lambda: entered and site.nodes[0].images._under_way.total() == 3)
     assert (await post_form(site, form(picture()), user="bob")).status == 201
     assert len(entered) == 1
     release.set()
-    await anns
+    assert sorted(answer.status for answer in await anns) == [201, 201, 503]
 
 
 @on_both
