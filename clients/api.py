@@ -116,6 +116,10 @@ class Api:
             "POST", "/v1/media", Upload(image), into=Media, idempotency_key=idempotency_key
         )
 
+    async def image(self, url: str) -> bytes:
+        """Takes its URL, or the name at its end. Whatever the host, only this client's server is asked."""
+        return await self.request("GET", _path("media", url.rpartition("/")[2]), into=bytes)
+
     async def delete_image(self, url: str) -> None:
         """Takes its URL, or the name at the end of that."""
         await self.request("DELETE", _path("media", url.rpartition("/")[2]))

@@ -99,6 +99,7 @@ class BlockingClient:
     search = _pages(Api.search)
     duplicates = _pages(Api.duplicates)
     upload_image = _call(Api.upload_image)
+    image = _call(Api.image)
     delete_image = _call(Api.delete_image)
     ping_view = _call(Api.ping_view)
     views = _call(Api.views)

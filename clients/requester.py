@@ -51,6 +51,8 @@ class Requester:
                 content,
             )
         )
+        if into is bytes:
+            return answer.content
         try:
             result = msgspec.json.decode(answer.content, type=into) if answer.status != 204 else None
         except msgspec.DecodeError as error:

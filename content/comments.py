@@ -159,8 +159,8 @@ def _revise(
         row = _move(transaction, item, "held")
     elif revisions.is_redaction(actor, item):
         revisions.retract(transaction, item)
+    uploads.attach_to_edited_comment(connection, actor, row, body)
     row = _update(connection, row, body=body, edited_at=transaction.now())
-    uploads.attach_to_comments(connection, [(actor, row)])
     (comment,) = show(connection, [row])
     told = row.status == item.post_status == "live"
     return comment, _log(transaction, "comment.updated", row, comment, item.gate, mark, told)
@@ -241,7 +241,10 @@ def count_changes(row: CommentRow, step: int) -> list[counts.Change]:
 
 def _update(connection: Connection, row: CommentRow, **values: Any) -> CommentRow:
     connection.execute(update(comments).filter_by(post=row.post, id=row.id).values(values))
-    return replace(row, **values)
+    after = replace(row, **values)
+    if after.status != row.status:
+        uploads.follow_status(connection, row.post, after)
+    return after
 
 
 def _log(

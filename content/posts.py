@@ -133,7 +133,7 @@ def _revise(
     elif revisions.is_redaction(actor, item):
         revisions.retract(transaction, item, retitled=after.title != before.title)
     row = _update(connection, row, **columns, edited_at=transaction.now())
-    uploads.attach_to_posts(connection, [(actor, row)])
+    uploads.attach_to_edited_post(connection, actor, before, row)
     (post,) = show(connection, [row])
     if row.status != "live":
         return post, _log(transaction, "item.changed", row, post, item.gate, mark)
@@ -153,8 +153,6 @@ def remove(transaction: Transaction, request: items.Deletion) -> traces.Deleted 
     # Only events that have been written can be erased.
     transaction.flush()
     _withdraw(transaction, row, item.gate)
-    if item.status == "removed":
-        uploads.delete_removed(connection, item.id, [item.id])
     connection.execute(delete(posts).filter_by(id=item.id))
     return traces.forget(transaction, traces.Deleted(item.id, item.id))
 
@@ -226,7 +224,10 @@ def _unlist(connection: Connection, row: PostRow) -> None:
 
 def _update(connection: Connection, row: PostRow, **values: Any) -> PostRow:
     connection.execute(update(posts).filter_by(id=row.id).values(values))
-    return replace(row, **values)
+    after = replace(row, **values)
+    if after.status != row.status:
+        uploads.follow_status(connection, row.id, after)
+    return after
 
 
 def _log(

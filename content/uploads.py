@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from ..protocol.errors import Refusal
 from ..protocol.media import names_in
 from ..store.dialects import among, insert_rows
 from ..store.log import Event
-from ..store.tables import comments, posts
 from ..store.tables.uploads import upload_parts, upload_uses, uploads
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import one_by_one
+from . import items
 from .idempotency import once_per_key
 from .items import Actor, Deletion, missing
 
@@ -29,18 +29,8 @@ _u, _use = uploads.c, upload_uses.c
 _DELETED = {"expires_at": 0, "owner": None}
 _KEPT = _u.expires_at.is_distinct_from(0)
 _USED = exists().where(_use.upload == _u.name)
-_p, _c = posts.c, comments.c
-_POST_REMOVED = exists().where(_p.id == _use.post, _p.status == "removed").correlate_except(posts)
-_COMMENT_REMOVED = (
-    exists()
-    .where(_c.post == _use.post, _c.id == _use.item, _c.status == "removed")
-    .correlate_except(comments)
-)
-# The use is itself removed, and not merely under a post that is. And it is the owner's.
-_CONDEMNS = or_(
-    _POST_REMOVED.where(_p.id == _use.item, _p.author == _u.owner),
-    _COMMENT_REMOVED.where(_c.author == _u.owner),
-)
+# A moderator has removed one of the owner's own items, and no other use makes up for that.
+CONDEMNS = (_use.status == "removed") & (_use.audience == _u.owner)
 
 
 class Upload(NamedTuple):
@@ -64,7 +54,7 @@ class Use(NamedTuple):
     upload: str
 
 
-_UPLOADS = select(*(_u[name] for name in Upload._fields))
+UPLOADS = select(*(_u[name] for name in Upload._fields)).where(_KEPT)
 
 
 @once_per_key
@@ -86,27 +76,38 @@ def _require_room(connection: Connection, upload: Upload, max_bytes: int) -> Non
         raise Refusal("too_many", f"a user may have at most {limit}: use or delete some")
 
 
-def find(connection: Connection, name: str, *, even_removed: bool = True) -> Upload | None:
-    """An upload is removed when a moderator has removed any of its owner's uses, or all uses."""
-    query = _UPLOADS.where(_u.name == name, _KEPT)
-    if not even_removed:
-        query = query.where(~_USED | _USED.where(~_POST_REMOVED, ~_COMMENT_REMOVED), ~_USED.where(_CONDEMNS))
-    row = connection.execute(query).first()
+def find(connection: Connection, name: str) -> Upload | None:
+    row = connection.execute(UPLOADS.where(_u.name == name)).first()
     return Upload(*row) if row else None
 
 
 def attach_to_posts(connection: Connection, written: Iterable[tuple[Actor, "PostRow"]]) -> None:
-    uses = [
-        (actor, Use(row.id, row.id, "", name))
-        for actor, row in written
-        for name in names_in(row.media, row.url, row.title, row.body, row.data)
-    ]
+    uses = [(actor, Use(row.id, row.id, "", name)) for actor, row in written for name in _named_by(row)]
     _attach_own(connection, uses)
 
 
 def attach_to_comments(connection: Connection, written: Iterable[tuple[Actor, "CommentRow"]]) -> None:
     uses = [(actor, Use(row.post, row.id, "", name)) for actor, row in written for name in names_in(row.body)]
     _attach_own(connection, uses)
+
+
+def attach_to_edited_post(connection: Connection, actor: Actor, before: "PostRow", after: "PostRow") -> None:
+    _attach_added(connection, actor, (after.id, after.id, ""), _named_by(before), _named_by(after))
+
+
+def attach_to_edited_comment(connection: Connection, actor: Actor, before: "CommentRow", body: str) -> None:
+    _attach_added(connection, actor, (before.post, before.id, ""), names_in(before.body), names_in(body))
+
+
+def _named_by(row: "PostRow") -> set[str]:
+    return names_in(row.media, row.url, row.title, row.body, row.data)
+
+
+def _attach_added(
+    connection: Connection, actor: Actor, user: tuple[int, int, str], before: set[str], after: set[str]
+) -> None:
+    """A link that was there stays a link, or the backend's edit would publish a copied private image."""
+    _attach_own(connection, [(actor, Use(*user, name)) for name in after - before])
 
 
 def _attach_own(connection: Connection, uses: list[tuple[Actor, Use]]) -> None:
@@ -127,13 +128,32 @@ def attach(connection: Connection, uses: Iterable[Use]) -> int:
         return 0
     claim = update(uploads).where(among("names", _u.name), _KEPT).values(expires_at=None)
     kept = set(connection.scalars(claim.returning(_u.name), {"names": [use.upload for use in uses]}))
-    add = insert_rows(connection.dialect.name, upload_uses, *Use._fields).on_conflict_do_nothing()
-    return connection.execute(add, {"rows": [use for use in uses if use.upload in kept]}).rowcount
+    states = {
+        item.id: _state(item.status, item.gate.author, item.gate.community)
+        for item in items.load(connection, {use.item for use in uses if not use.profile}).values()
+    }
+    rows = [
+        (*use, *(("live", "") if use.profile else states[use.item])) for use in uses if use.upload in kept
+    ]
+    add = insert_rows(connection.dialect.name, upload_uses, *Use._fields, "status", "audience")
+    return connection.execute(add.on_conflict_do_nothing(), {"rows": rows}).rowcount
 
 
-def set_for_profile(connection: Connection, actor: Actor, user: str, *texts: str | None) -> None:
-    names = names_in(*texts)
-    _attach_own(connection, [(actor, Use(0, 0, user, name)) for name in names])
+def _state(status: str, author: str | None, community: str | None) -> tuple[str, str]:
+    return status, (community if status == "live" else author) or ""
+
+
+def follow_status(connection: Connection, post: int, row: "PostRow | CommentRow") -> None:
+    """For whatever changes an item's status."""
+    status, audience = _state(row.status, row.author, row.community)
+    own = update(upload_uses).filter_by(post=post, item=row.id, profile="")
+    connection.execute(own.values(status=status, audience=audience))
+
+
+def set_for_profile(
+    connection: Connection, actor: Actor, user: str, before: set[str], names: set[str]
+) -> None:
+    _attach_added(connection, actor, (0, 0, user), before, names)
     _release(connection, _use.post == 0, _use.item == 0, _use.profile == user, _use.upload.not_in(names))
 
 
@@ -155,22 +175,22 @@ def remove(transaction: Transaction, request: Deletion) -> None:
     _delete(transaction.connection, [name])
 
 
-def delete_removed(connection: Connection, post: int, ids: Collection[int]) -> None:
-    """Before the items' rows go. Or deleting a removed item would bring back an image with other uses."""
+def _delete_removed(connection: Connection, post: int, ids: Collection[int]) -> None:
+    """Or deleting a removed item would bring back an image with other uses."""
     query = select(_u.name).join_from(upload_uses, uploads, _u.name == _use.upload)
-    query = query.where(_use.post == post, among("ids", _use.item), _CONDEMNS)
+    query = query.where(_use.post == post, among("ids", _use.item), CONDEMNS)
     _delete(connection, connection.scalars(query, {"ids": list(ids)}).all())
 
 
 def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
-    delete_removed(transaction.connection, post, ids)
+    _delete_removed(transaction.connection, post, ids)
     which = _use.post == post, _use.profile == "", among("ids", _use.item)
     _release(transaction.connection, *which, ids=list(ids))
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:
     """Their uploads go, whoever else has linked to them."""
-    set_for_profile(transaction.connection, Actor(user), user)
+    set_for_profile(transaction.connection, Actor(user), user, set(), set())
     return _delete_some(transaction.connection, _u.owner == user)
 
 
@@ -207,7 +227,7 @@ def drop(connection: Connection, names: list[str]) -> None:
 
 
 def next_in_database(connection: Connection, after: str) -> Upload | None:
-    query = _UPLOADS.where(_u.in_database, _u.name > after, _KEPT).order_by(_u.name).limit(1)
+    query = UPLOADS.where(_u.in_database, _u.name > after).order_by(_u.name).limit(1)
     row = connection.execute(query).first()
     return Upload(*row) if row else None
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, Executable, select
 
+from ..protocol.media import names_in
 from ..protocol.models import Author, ProfileChange, User
 from ..protocol.names import user_source
 from ..store.dialects import among, insert_rows, upsert
@@ -52,7 +53,8 @@ def update_profile(transaction: Transaction, request: ProfileUpdate) -> User:
     if after != before:
         statement = upsert(connection, users).values(id=user, **changes)
         connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=changes))
-        uploads.set_for_profile(connection, request.actor, user, after.avatar, after.bio)
+        named = names_in(before.avatar, before.bio), names_in(after.avatar, after.bio)
+        uploads.set_for_profile(connection, request.actor, user, *named)
 
     # Pages that people hold show the name and avatar beside each post.
     if as_author(after) != as_author(before):

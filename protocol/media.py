@@ -6,7 +6,7 @@ from msgspec import Struct
 
 PATH = "/v1/media/"
 CONTENT_TYPES = {"jpg": "image/jpeg", "png": "image/png", "gif": "image/gif", "webp": "image/webp"}
-# 128 random bits, since to know a name is to be let see the image.
+# 128 random bits, since an image that nothing uses yet opens for whoever knows its name.
 NAME = rf"[0-9a-f]{{32}}\.(?:{'|'.join(CONTENT_TYPES)})"
 
 _MENTION = re.compile(f"{PATH}({NAME})")

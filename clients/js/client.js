@@ -1,5 +1,6 @@
 import { Calls } from "./calls.js";
 import { Http } from "./http.js";
+import { showImage } from "./images.js";
 import { NotificationsView } from "./notifications-view.js";
 import { trackPlayback } from "./playback.js";
 import { PostsView } from "./posts-view.js";
@@ -99,6 +100,16 @@ export class Client extends Calls {
    */
   vote(id, value) {
     return this.#services.scores.vote(id, value);
+  }
+
+  /**
+   * Sets an image's `src`, and fetches it with the token if it is one that needs that.
+   * @param {HTMLImageElement} image
+   * @param {string} url
+   * @returns {Promise<boolean>} Whether it is shown.
+   */
+  showImage(image, url) {
+    return showImage(this.#services.http, image, url);
   }
 
   /**

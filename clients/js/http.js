@@ -6,11 +6,12 @@ import { FeedlineError } from "./errors.js";
  * @property {Record<string, unknown>} [query]
  * @property {string} [idempotencyKey]
  * @property {RequestCache} [cache]
+ * @property {boolean} [asBlob] For an answer that is a file.
  */
 
 // A request on a dead connection would otherwise hang for minutes.
 const TIMEOUT_MS = 30_000;
-const UPLOAD_TIMEOUT_MS = 330_000;
+const FILE_TIMEOUT_MS = 330_000;
 // Someone is waiting for the answer, and past this had better be told.
 const RATE_PATIENCE_SECONDS = 10;
 
@@ -73,7 +74,7 @@ export class Http {
    * @param {RequestOptions} options
    * @returns {Promise<any>}
    */
-  async #send(token, method, path, { body, query = {}, idempotencyKey, cache }) {
+  async #send(token, method, path, { body, query = {}, idempotencyKey, cache, asBlob }) {
     const search = new URLSearchParams(given(query)).toString();
     const isForm = body instanceof FormData;
     const content = isForm ? body : JSON.stringify(body);
@@ -86,9 +87,10 @@ export class Http {
     );
 
     try {
-      const signal = AbortSignal.timeout(isForm ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
+      const signal = AbortSignal.timeout(isForm || asBlob ? FILE_TIMEOUT_MS : TIMEOUT_MS);
       const url = this.url + path + (search && `?${search}`);
       const response = await fetch(url, { method, headers, body: content, cache, signal });
+      if (asBlob && response.ok) return await response.blob();
       const text = await response.text();
       const answer = !text && [202, 204].includes(response.status) ? undefined : JSON.parse(text);
       if (!response.ok) throw FeedlineError.fromWire(answer.error, response.status);

@@ -9,10 +9,12 @@ from typing import Any, cast
 from aiohttp import BodyPartReader, MultipartReader, StreamReader, web
 
 from ...content import items, uploads
+from ...content.media import access
 from ...protocol.errors import Refusal
 from ...protocol.media import CONTENT_TYPES, NAME, PATH, Uploaded
 from ...protocol.models import Name
 from .call import Call, Services
+from .reading import convert, query_of
 from .routes import Routes, bearer_token
 
 routes = Routes()
@@ -37,7 +39,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
     "Cross-Origin-Resource-Policy": "cross-origin",
     "X-Robots-Tag": "noindex",
-    "Vary": "Origin",
+    "Vary": "Origin, Authorization",
 }
 _BROWSER_SECONDS = 3600
 
@@ -104,16 +106,18 @@ def add_routes(app: web.Application, node: Services) -> None:
 
 
 async def _serve(node: Services, request: web.Request) -> web.Response:
-    """An <img> sends no token. But only those who are shown a post learn its images' names."""
+    """An <img> sends no token, so what is public needs none, even without --public."""
     name, token = request.match_info["name"], bearer_token(request)
     if not re.fullmatch(NAME, name):
         raise Refusal("not_found", "that is not the name of an image")
-    moderates = token is not None and (await node.guard.caller(token, remember=True)).is_moderator
-    if not (upload := await node.database.read(uploads.find, name, even_removed=moderates)):
+    viewer = None if token is None else await _viewer(node, token, query_of(request).get("as"))
+    if not (image := await node.database.read(access.find, name, viewer)):
         raise items.missing("image", name)
 
+    # One that nothing uses yet may be about to go into a private post.
+    upload, is_public = image.upload, token is None and image.is_used
     caching = f"max-age={_BROWSER_SECONDS}, s-maxage={node.settings.edge_seconds}"
-    headers = _HEADERS | {"ETag": f'"{name}"', "Cache-Control": "no-store" if moderates else caching}
+    headers = _HEADERS | {"ETag": f'"{name}"', "Cache-Control": caching if is_public else "no-store"}
     if any(held.value == name for held in request.if_none_match or ()):
         return web.Response(status=304, headers=headers)
     headers |= {
@@ -122,3 +126,11 @@ async def _serve(node: Services, request: web.Request) -> web.Response:
     }
     body = None if request.method == "HEAD" else await node.images.library.open(upload)
     return web.Response(body=body, headers=headers)
+
+
+async def _viewer(node: Services, token: str, acting_as: str | None) -> str | None:
+    """A token that may not read opens no more than no token does."""
+    user = None if acting_as is None else convert(acting_as, Name, "as")
+    caller = await node.guard.caller(token, user, remember=True)
+    abilities = caller.grants.abilities
+    return caller.viewer if abilities is None or "read" in abilities else None

@@ -10,7 +10,7 @@ from ... import clients
 _CLIENTS = Path(clients.__file__).parent
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' http: https:; media-src 'self' http: https:; "
+        "default-src 'self'; img-src 'self' blob: http: https:; media-src 'self' http: https:; "
         "object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'; trusted-types 'none'"
     ),

@@ -28,7 +28,11 @@ upload_uses = Table(
     Column("item", Int64, primary_key=True),
     Column("profile", Key, primary_key=True),
     Column("upload", Key, primary_key=True),
-    Index("upload_uses_by_upload", "upload"),
+    # The item's own, whatever its post's. A profile is live.
+    Column("status", Key, nullable=False),
+    # While it is live, its community, or empty. Otherwise its author.
+    Column("audience", Key, nullable=False),
+    Index("upload_uses_by_upload", "upload", "status", "audience", "post"),
     sqlite_with_rowid=False,
 )
 

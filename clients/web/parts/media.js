@@ -18,18 +18,28 @@ export function attachments(client, post) {
   const others = media.filter((each) => !isImage(each) && !isVideo(each));
   return [
     source && isVideo(source) && player(client, post, source),
-    images.length > 0 && element("div", { className: "images" }, ...images.map(picture)),
+    images.length > 0 && element("div", { className: "images" }, ...images.map((each) => picture(client, each))),
     url && link({ url }),
     ...others.map(link),
   ];
 }
 
-/** @param {Media} media */
-function picture({ url, alt, width, height }) {
-  const image = element("img", { loading: "lazy", src: url, alt: alt || "An image with no description" });
+/**
+ * @param {Client} client
+ * @param {Media} media
+ */
+function picture(client, { url, alt, width, height }) {
+  const image = element("img", { loading: "lazy", alt: alt || "An image with no description" });
   // So that its room is kept while it loads.
   if (width && height) Object.assign(image, { width, height });
-  return element("a", { href: url, target: "_blank", rel: "noopener nofollow ugc" }, image);
+  const link = element("a", { href: url, target: "_blank", rel: "noopener nofollow ugc" }, image);
+  void client.showImage(image, url).then(() => {
+    if (!image.src.startsWith("blob:")) return;
+    // It took the token, which a new tab would not send.
+    const onclick = () => (document.fullscreenElement ? document.exitFullscreen() : image.requestFullscreen?.());
+    link.replaceWith(element("button", { type: "button", title: "Full screen", onclick }, image));
+  });
+  return link;
 }
 
 /**

@@ -31,9 +31,11 @@ def upgrade() -> None:
         sa.Column("item", Int64, primary_key=True),
         sa.Column("profile", Key, primary_key=True),
         sa.Column("upload", Key, primary_key=True),
+        sa.Column("status", Key, nullable=False),
+        sa.Column("audience", Key, nullable=False),
         sqlite_with_rowid=False,
     )
-    op.create_index("upload_uses_by_upload", "upload_uses", ["upload"])
+    op.create_index("upload_uses_by_upload", "upload_uses", ["upload", "status", "audience", "post"])
     op.create_table(
         "upload_parts",
         sa.Column("upload", Key, primary_key=True),

@@ -263,7 +263,7 @@ async def test_a_hidden_posts_images_are_not_named_or_served(site):
 
     for path in "/v1/users/ann/posts", *(f"/v1/posts/{post}" for post in posts):
         assert b"/v1/media" not in (await send(site.url, "GET", path, token=site.token("bob"))).content
-    assert await served(site, private, held, removed, in_reply) == [private, held]
+    assert await served(site, private, held, removed, in_reply) == []
     assert (await fetch(site, removed, token=site.token("ann"))).status == 404
     review = await fetch(site, removed, token=site.token("backend", scope="backend"))
     assert (review.status, review.headers["Cache-Control"]) == (200, "no-store")

@@ -26,6 +26,7 @@ pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
 READERS =        "ok   ok   ok   ok   ok   ok   ok   ok   ok   ok   ok"
 OF_ITEM =        "ok   ok   ok   404  ok   404  ok   ok   ok   404  ok"
 OF_USER =        "ok   ok   ok   blk  ok   ok   ok   ok   ok   ok   ok"
+OF_UNUSED =      "ok   ok   ok   404  ok   ok   ok   ok   ok   ok   ok"
 OF_COMMUNITY =   "ok   ok   ok   ok   ok   403  ok   ok   ok   403  ok"
 OWN_READ =       "401  ok   ok   ok   ok   ok   ok   ok   ok   ok   ok"
 OWN_WRITE =      "401  ok   ok   ok   ok   ok   403  ok   ok   ok   ok"
@@ -120,7 +121,7 @@ ROUTES = [
     ("GET /healthz/delivery", NO_TOKEN),
     ("GET /readyz", NO_TOKEN),
     ("GET /metrics", OPS),
-    ("GET /v1/media/$image", NO_TOKEN),
+    ("GET /v1/media/$image", OF_UNUSED),
     ("GET /v1/ops/stats", OPS),
     ("GET /v1/ops/history", OPS),
     ("GET /v1/ops/survey", OPS),
@@ -147,13 +148,9 @@ CHANNELS = {
     "all": BACKEND,
     "ops": OPS,
 }
-# An image takes no token, but one that is sent must be good. These two routes have no use for `?as=`.
+# A public image needs no token, and /metrics has no use for `?as=`.
 EXCEPTIONS = {
-    "GET /v1/media/$image": {
-        "expired": "token_expired",
-        "revoked": "token_revoked",
-        "suspended": "suspended",
-    },
+    "GET /v1/media/$image": {"signed-out": "ok"},
     "GET /metrics": {"as-suspended": "ok"},
 }
 USED_UP = "DELETE /v1/posts/$post", "DELETE /v1/comments/$comment", "DELETE /v1/media/$image"

@@ -123,6 +123,11 @@ class Scene:
     async def is_found(self):
         return (await self.bob.request("GET", "/v1/search", query={"q": "again"}))["items"]
 
+    async def image_statuses(self):
+        """With Bob's token, and with none."""
+        url, tokens = self.site.url, (self.bob.token, None)
+        return tuple([(await send(url, "GET", self.image, token=token)).status for token in tokens])
+
     async def unread(self):
         return (await self.bob.request("GET", "/v1/notifications/unread"))["unread"]
 
@@ -144,6 +149,7 @@ async def test_what_is_hidden_shows_nowhere(start_site, hiding, kind):
     live = await scene.listen(start)
     assert len(await scene.streams_that_tell(live)) == 2 * len(CHANNELS[kind])
     assert await scene.unread() == 1
+    assert await scene.image_statuses() == (200, 404 if members else 200)
 
     await HIDINGS[hiding](site, kind, scene.item)
     await scene.stir("a newer secret", -1)
@@ -155,5 +161,5 @@ async def test_what_is_hidden_shows_nowhere(start_site, hiding, kind):
     assert await scene.streams_that_tell(await scene.listen(start)) == set()
     assert await scene.pages_that_show() == set()
     assert await scene.unread() == 0
-    # An image's name is its key, and no page or stream has given that. Only a removal takes the image down.
-    assert (await send(site.url, "GET", scene.image)).status == (404 if hiding == "removed" else 200)
+    # A block binds only a request that says whose it is.
+    assert await scene.image_statuses() == (404, 200 if "blocks" in hiding else 404)
