@@ -1,22 +1,25 @@
 """Two nodes under a light, mixed load for half an hour. Fails if anything that they hold climbs.
 
 The site stays one size: the people are the same throughout, each new post pushes out an old one, and the
-log is kept for a minute. The first third of the run is left for things to fill. After that, the median of
-each figure in the last third must not be above its median in the middle third.
+log is kept for a minute. The nodes' caches are made small, and fill in a warm-up and the first third of the
+run. After that, the median of each figure in the last third must not be above its median in the middle third.
+A small leak can hide in memory that a node has free, so its live allocations are counted too.
 
-The first argument, if any, is another length in minutes. Under five, things are still filling at the end.
+The first argument, if any, is another length in minutes. Under 15, the dashboard's history is still filling.
 """
 
 import asyncio
 import random
+import signal
 import statistics
 import sys
 import time
 from collections import Counter, defaultdict, deque
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 from feedline.store.tables import metadata
-from servers import run_on_cluster
+from servers import FEEDLINE, run_on_cluster
 
 from tests.support.footprint import descriptors, resident_bytes
 from tests.support.metrics import measure
@@ -28,7 +31,10 @@ WORDS = [f"word{number}" for number in range(500)]
 COMMUNITIES = ["cats", "maps", "tea"]
 POSTS, STREAMS, ACTIONS_A_SECOND, SAMPLE_SECONDS = 30, 40, 6, 10
 # Counts wander with the load. Memory does not, so it is held more tightly.
-SLACK_SHARE, SLACK_COUNT, SLACK_MEGABYTES = 0.15, 5, 2
+SLACK_SHARE, SLACK_COUNT, SLACK_ROWS, SLACK_MEGABYTES = 0.15, 5, POSTS, 1
+# In the default length, a leak of one allocation for each action that a node serves would pass this.
+SLACK_BLOCKS = 3_000
+WARM_UP_ACTIONS = 3_000
 
 
 class Crowd:
@@ -53,6 +59,21 @@ class Crowd:
             await self.post()
         for _ in range(STREAMS):
             await self.connect()
+
+    async def warm_up(self):
+        for url in self._site.urls:
+            # A node keeps one copy of each of the last 4,096 names of channels.
+            socket = await self._site.socket(PEOPLE[0], url=url)
+            for batch in range(5):
+                await socket.command("unsubscribe", channels=[f"user:{batch}-{n:012}" for n in range(500)])
+            await socket.drop()
+        # Opens all the connections to the database. Each then gathers its own prepared statements.
+        await asyncio.gather(
+            *(each.request("GET", f"/v1/users/{p}") for each in self._backends for p in PEOPLE)
+        )
+        for _ in range(WARM_UP_ACTIONS):
+            await self.act()
+        self.done.clear()
 
     async def act(self):
         weights = {self.post: 1, self.comment: 2, self.vote: 3, self.view: 2, self.page: 4, self.connect: 2}
@@ -140,13 +161,24 @@ async def sample(servers, urls):
     }
 
 
+async def live_blocks(node):
+    """The least of a few counts, since work that is under way only adds to them."""
+    counts = []
+    for _ in range(5):
+        await asyncio.sleep(0.3)
+        node.send_signal(signal.SIGUSR1)
+        counts.append(int(await asyncio.to_thread(node.stdout.readline)))
+    return min(counts)
+
+
 def climbers(series):
     """Prints each figure's median in each third, and returns the names of those that climbed."""
     found = []
     for name, values in series.items():
         third = len(values) // 3
         first, middle, last = map(statistics.median, (values[:third], values[third:-third], values[-third:]))
-        slack = SLACK_MEGABYTES if name.endswith("MB") else SLACK_COUNT + SLACK_SHARE * middle
+        count = SLACK_ROWS if name.endswith("rows") else SLACK_COUNT
+        slack = SLACK_MEGABYTES if name.endswith("MB") else count + SLACK_SHARE * middle
         if climbed := last > middle + slack:
             found.append(name)
         if last:
@@ -158,12 +190,14 @@ async def soak(servers, stack):
     seconds = 60 * float(sys.argv[1] if sys.argv[1:] else 30)
     servers.environment["FEEDLINE_SECRET"] = SECRET
     flags = "--retention-seconds", str(min(60, seconds / 8)), "--celebrity-threshold", "20"
+    FEEDLINE[-1] = Path(__file__).with_name("soak_node.py")
     urls = [servers.start_node(*flags) for _ in range(2)]
     crowd = Crowd(Site(urls, stack))
     stack.push_async_callback(crowd.leave)
     await crowd.gather()
+    await crowd.warm_up()
 
-    series, began = defaultdict(list), time.monotonic()
+    series, blocks, began = defaultdict(list), [], time.monotonic()
     cpu_before = sum(servers.cpu_seconds().values()) + time.process_time()
     samples = max(10, round(seconds / SAMPLE_SECONDS))
     for number in range(1, samples + 1):
@@ -171,6 +205,8 @@ async def soak(servers, stack):
             await asyncio.gather(crowd.act(), asyncio.sleep(1 / ACTIONS_A_SECOND))
         for name, value in (await sample(servers, urls)).items():
             series[name].append(value)
+        if number in (samples // 3, samples):
+            blocks.append([await live_blocks(node) for node in servers.nodes])
         if number % (samples // 10) == 0:
             memory = " and ".join(f"{series[f'node {node} MB'][-1]:.1f}" for node in (1, 2))
             print(f"{(time.monotonic() - began) / 60:4.1f} minutes: the nodes hold {memory} MB", flush=True)
@@ -180,7 +216,13 @@ async def soak(servers, stack):
         f"\n{', '.join(f'{name} {n:,}' for name, n in crowd.done.items())}; {cpu / seconds:.0%} of a core\n"
     )
     print(f"{'median in each third':28}{'first':>10}{'middle':>10}{'last':>10}")
-    if found := climbers(series):
+    found = climbers(series)
+    print(f"\n{'at the end of a third':28}{'first':>10}{'last':>20}")
+    for number, (before, after) in enumerate(zip(*blocks, strict=True), 1):
+        name, climbed = f"node {number} live allocations", after > before + SLACK_BLOCKS
+        print(f"{name:28}{before:10,}{after:20,}{'  climbs' * climbed}")
+        found += [name] * climbed
+    if found:
         raise SystemExit(f"These climbed: {', '.join(found)}")
 
 
