@@ -115,7 +115,9 @@ async def run_daily(world):
 
 async def collude(world):
     """Two or three people each upvote all that the next has written, which is made enough for a ring."""
-    members = world.random.sample(USERS, world.pick([2, 2, 3]))
+    groups = list(combinations(USERS, world.pick([2, 2, 3])))
+    unblocked = [each for each in groups if world.state.blocks.isdisjoint(permutations(each, 2))]
+    members = world.pick(unblocked or groups)
     pairs = list(zip(members, members[1:] + members[:1], strict=True))
 
     def shown(voter, author):
