@@ -15,7 +15,7 @@ from feedline.clients import BlockingClient, sign_token
 from servers import Servers, memory_kib
 from wire import Poller, Wire, allow_most_files, command
 
-POSTS, HOLD_SECONDS, PATIENCE_SECONDS = 3, 25, 600
+POSTS, HOLD_SECONDS, PATIENCE_SECONDS = 3, 25, 1_200
 # The kernel spreads sockets over the workers by chance, and each keeps some descriptors for itself.
 FULLEST_SHARE = 0.85
 DIALED_AT_ONCE = 250
@@ -28,7 +28,7 @@ class Fans:
     def __init__(self, pipe):
         self.pipe, self.poller = pipe, Poller()
         self.poller.add(pipe, None)
-        self.got, self.replies, self.deliveries, self.dismissed = {}, 0, 0, False
+        self.got, self.deliveries, self.dismissed = {}, 0, False
 
     def run(self, url, secret, people):
         subscribe = command("subscribe", channel="home")
@@ -37,10 +37,9 @@ class Fans:
         self.pipe.recv()
 
         for start in range(0, len(people), DIALED_AT_ONCE):
-            for wire in Wire.rush(url, {n: commands[n] for n in people[start : start + DIALED_AT_ONCE]}):
+            for wire in self.connect(url, {n: commands[n] for n in people[start : start + DIALED_AT_ONCE]}):
                 self.poller.add(wire.socket, wire)
                 self.got[wire] = []
-            self.read_until(lambda: self.replies == 2 * len(self.got))
         self.report()
 
         for posts in range(1, POSTS + 1):
@@ -51,22 +50,39 @@ class Fans:
             sys.exit("posts were lost, repeated or out of order")
         self.report()
 
+    def connect(self, url, commands):
+        """An overloaded worker turns clients away, and they dial again. One that is let in must be kept."""
+        while True:
+            while self.read(0):
+                pass
+            try:
+                wires = Wire.rush(url, commands)
+                for wire in wires:
+                    wire.expect(b'"ok":true', 2)
+                return wires
+            except (SystemExit, TimeoutError) as cause:
+                print(f"{len(commands)} clients dial again: {str(cause)[:80]}", file=sys.stderr)
+                time.sleep(1)
+
     def report(self):
         self.pipe.send(time.monotonic())
 
     def read_until(self, condition):
         while not condition():
-            for wire in self.poller.ready(1):
-                if wire is None:
-                    self.dismissed = self.pipe.recv()
-                    continue
-                text = b"".join(wire.read())
-                if b'"error"' in text or b'"reset"' in text:
-                    sys.exit(f"a socket was told {text[:300]}")
-                numbers = NUMBER.findall(text)
-                self.got[wire] += map(int, numbers)
-                self.deliveries += len(numbers)
-                self.replies += text.count(b'"ok":true')
+            self.read(1)
+
+    def read(self, seconds):
+        for wire in (ready := self.poller.ready(seconds)):
+            if wire is None:
+                self.dismissed = self.pipe.recv()
+                continue
+            text = b"".join(wire.read())
+            if b'"error"' in text or b'"reset"' in text:
+                sys.exit(f"a socket was told {text[:300]}")
+            numbers = NUMBER.findall(text)
+            self.got[wire] += map(int, numbers)
+            self.deliveries += len(numbers)
+        return bool(ready)
 
 
 def be_fans(pipe, *details):

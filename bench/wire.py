@@ -116,6 +116,15 @@ class Wire:
             return data
         raise SystemExit("the server closed a socket")
 
+    def expect(self, text, times):
+        """Reads until `text` has come that often."""
+        while times > 0:
+            if b'"error"' in (messages := b"".join(self.read())):
+                raise SystemExit(f"a socket was told {messages[:300]}")
+            times -= messages.count(text)
+        if times:
+            raise SystemExit(f"a socket got {text} too often")
+
     def read(self):
         return self.messages(self._receive())
 
