@@ -1,7 +1,6 @@
 """Puts a node on a port."""
 
 import asyncio
-import gc
 import logging
 import os
 import resource
@@ -16,7 +15,7 @@ from aiohttp import web
 
 from ..protocol.errors import SetupError
 from ..sessions.link import MAX_BUFFER_BYTES
-from . import logs
+from . import collector, logs
 from .api.app import make_app
 from .background import Background
 from .node import open_node
@@ -87,9 +86,7 @@ async def until_stopped(drain: Drain) -> None:
     with suppress(ValueError):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    # What start-up made is never garbage, and a request's objects mostly free themselves.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    collector.keep_pauses_short()
 
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
 

@@ -32,6 +32,7 @@ from .intake import Intake, open_file_limit
 from .meter import Meter, Reading, figures_of
 from .models import Connections, Figures, Node, State, Stats, Survey
 from .noticeboard import Noticeboard
+from .pauses import watch_collector
 
 Answer = TypeVar("Answer", Survey, Connections)
 
@@ -85,6 +86,7 @@ class Console:
     def start(self, background: Background) -> None:
         self._membership.report = lambda: msgspec.json.encode(self._report())
         background.start("watching the event loop", self.intake.watch_loop)
+        background.start("watching the collector", watch_collector)
         background.start("the noticeboard", self._board.run)
         background.start("the figures", self._keep_figures)
         background.start("the survey", self._keep_surveying)

@@ -2,18 +2,17 @@
 
 import asyncio
 import math
-import resource
 import time
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 from prometheus_client import REGISTRY, Gauge
 
 from ...channels.hub import LATENCY_BOUNDS, Hub
+from ..collector import resident_bytes
 from .intake import Intake, open_file_limit
 from .models import Figures
 
@@ -26,7 +25,6 @@ TASKS = Gauge("feedline_tasks", "Tasks on the event loop.", multiprocess_mode="l
 
 # Longer than a reading takes to reach another node, so that no spike falls between two looks.
 _WINDOW_TICKS = 3
-_MEMORY_FILE = Path("/proc/self/statm")
 
 # The samples that are read, each with the label that it is split by.
 _LABELS = {
@@ -91,7 +89,7 @@ class Meter:
         def rates(name: str) -> dict[str, float]:
             return {key: round(more / self._window_seconds, 2) for key, more in growth(name).items() if more}
 
-        MEMORY.set(memory_bytes := _memory_bytes())
+        MEMORY.set(memory_bytes := resident_bytes())
         FILE_LIMIT.set(open_file_limit())
         TASKS.set(len(asyncio.all_tasks()))
         within = [0, *growth("feedline_delivery_seconds_bucket").values()]
@@ -165,10 +163,3 @@ def _summed(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
 
 def _worst(values: Iterable[float | None]) -> float | None:
     return max((value for value in values if value is not None and math.isfinite(value)), default=None)
-
-
-def _memory_bytes() -> int:
-    if _MEMORY_FILE.exists():
-        return int(_MEMORY_FILE.read_bytes().split()[1]) * resource.getpagesize()
-    # macOS tells only the peak.
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
