@@ -16,7 +16,7 @@ cluster: .venv/installed
 # All of them take over half an hour.
 # BENCH="votes pages" runs only those; ARGS=--cluster goes to each, if it takes that.
 BENCH := push latency pages votes views threads unit_costs online timeline_inserts celebrity_post fanout_backlog \
-	bell search rings archive
+	bell search rings archive thread_burst crowd pauses startup
 bench: .venv/installed-bench
 	@sh scripts/test-programs.sh
 	@for name in $(BENCH); do echo "== $$name"; $(BIN)/python bench/$$name.py $(ARGS) || exit; done
