@@ -113,18 +113,23 @@ class Threads:
             place = branch.sort, parent, after, outline.as_of, shown, branch.accepted if first else None
             return self._cursors.make_dated(source, day, place)
 
+        under: dict[int, list[CommentTree]] = {}
+
         def grow(parent: int) -> list[CommentTree]:
             grown: list[CommentTree] = []
             siblings = [*out_of_turn[parent], *in_order[parent]]
             for node in sorted(siblings, key=lambda node: node.id != branch.accepted):
                 left = replies.get(node.id, 0) - len(in_order[node.id]) - len(out_of_turn[node.id])
-                below, more = grow(node.id), More(left, rest_of(node.id)) if left > 0 else None
+                below, more = under[node.id], More(left, rest_of(node.id)) if left > 0 else None
                 if comment := visible.get(node.id):
                     grown.append(CommentTree(*astuple(comment), replies=below, more=more))
                 elif (below or more) and (comment := stored[node.id]):
                     grown.append(CommentTree(*astuple(_blank(comment)), replies=below, more=more))
             return grown
 
+        # Replies first. A closure that called itself would be a cycle, and keep all this until a collection.
+        for comment_id in reversed(ids):
+            under[comment_id] = grow(comment_id)
         following = rest_of(branch.parent) if outline.roots > len(in_order[branch.parent]) else None
         return Page(grow(branch.parent), following, str(reading.position))
 
