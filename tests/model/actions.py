@@ -124,8 +124,8 @@ async def change_profile(world):
     await world.client(actor).request("PUT", f"/v1/users/{user}", profile)
 
     def change(state):
+        state.use(actor, set(images).difference(state.profiles.get(user, ())), user)
         state.profiles[user] = profile_of(profile)
-        state.use(actor, images, user)
         state.release({(url, keeper) for url, keeper in state.uses if keeper == user and url not in images})
 
     event = Event("user.updated", {"id": user, **profile}, user, life=state.lives.get(user, 0))

@@ -1,5 +1,6 @@
 """Uploads: making and deleting them, and who is served each. state.py knows what keeps one."""
 
+import asyncio
 from io import BytesIO
 
 import aiohttp
@@ -9,6 +10,7 @@ from PIL import Image
 from ..support.requests import refusal
 from .actions import action
 from .model import BACKEND, USERS
+from .nodes import claims_of
 from .state import Picture
 
 
@@ -42,12 +44,14 @@ async def delete_image(world):
 
 
 async def check(world):
-    state = world.state
-    moderator = {"Authorization": f"Bearer {world.site.token(BACKEND, scope='backend')}"}
+    async def fetch(http, url, viewer):
+        token = viewer and world.site.token(viewer, **claims_of(viewer))
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        async with http.get(world.pick(world.site.urls) + _path_of(url), headers=headers) as answer:
+            got = Image.open(BytesIO(await answer.read())).width if answer.ok else answer.status
+        due = (True, world.state.images[url].width) if world.state.serves(url, viewer) else (False, 404)
+        assert (answer.ok, got) == due, f"{url} is wrong for {viewer or 'the signed-out'}"
+
     async with aiohttp.ClientSession() as http:
-        for url, (width, owner) in state.images.items():
-            for headers, served in ({}, state.serves(url)), (moderator, owner is not None):
-                async with http.get(world.pick(world.site.urls) + _path_of(url), headers=headers) as answer:
-                    got = Image.open(BytesIO(await answer.read())).width if answer.ok else answer.status
-                due = (True, width) if served else (False, 404)
-                assert (answer.ok, got) == due, f"{url} is wrong for {'the backend' if headers else 'anyone'}"
+        for url in world.state.urls:
+            await asyncio.gather(*(fetch(http, url, viewer) for viewer in (None, BACKEND, *USERS)))

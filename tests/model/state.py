@@ -117,7 +117,7 @@ class State:
         return sorted(self.images, key=lambda url: self.images[url].width)
 
     def use(self, actor, urls, keeper):
-        """Anyone else's link does not keep an image."""
+        """Anyone else's link does not keep an image. `urls` are those that the write added."""
         owners = {url: self.images[url].owner for url in urls}
         self.uses |= {(url, keeper) for url, owner in owners.items() if owner and actor in (owner, BACKEND)}
 
@@ -135,21 +135,18 @@ class State:
         self.images[url] = self.images[url]._replace(owner=None)
         self.uses = {pair for pair in self.uses if pair[0] != url}
 
-    def _is_removed(self, keeper):
-        return (self.item(keeper) or {}).get("status") == "removed"
-
     def _condemns(self, url, keeper):
-        return self._is_removed(keeper) and self.author_of(keeper) == self.images[url].owner
+        owner = self.images[url].owner
+        return owner and self.author_of(keeper) == owner and self.item(keeper)["status"] == "removed"
 
-    def serves(self, url):
-        """To anyone but the backend."""
-        keepers = [keeper for used, keeper in self.uses if used == url]
-        if not self.images[url].owner or any(self._condemns(url, keeper) for keeper in keepers):
-            return False
-        posts = [self.comments.get(keeper, {}).get("post_id") for keeper in keepers]
-        return not keepers or any(
-            not (self._is_removed(keeper) or self._is_removed(post))
-            for keeper, post in zip(keepers, posts, strict=True)
+    def serves(self, url, viewer=None):
+        owner, keepers = self.images[url].owner, [keeper for used, keeper in self.uses if used == url]
+        if not owner or viewer == BACKEND:
+            return bool(owner)
+        # One that nothing uses yet is seen as its owner's profile is.
+        return not any(self._condemns(url, keeper) for keeper in keepers) and any(
+            self.fetches(viewer, keeper) if self.item(keeper) else not self.blocked(viewer, keeper)
+            for keeper in keepers or [owner]
         )
 
     def author_of(self, item):

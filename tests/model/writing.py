@@ -59,7 +59,7 @@ async def record(world, before, after, *, waiting=False, retracts=False, at=None
     def change(state):
         state.put(after)
         if by:
-            state.use(by, urls_in(after), after["id"])
+            state.use(by, set(urls_in(after)).difference(urls_in(before) if before else ()), after["id"])
         state.waiting = state.waiting | {after["id"]} if waiting else state.waiting - {after["id"]}
         if before and before["body"] != after["body"]:
             state.revisions[after["id"]] = (*state.revisions.get(after["id"], ()), before)
