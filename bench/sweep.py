@@ -38,6 +38,7 @@ async def sweep(servers, url, size, timer):
         return object.__getattribute__(client, name)
 
     async with site.backend:
+        await site.settle()
         if timer.wants("home under load"):
             print(*(f"{size} home, {line}" for line in home.under_load(site)), sep="\n", flush=True)
             await home.check(site)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, Subquery, bindparam, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, Subquery, Text, bindparam, cast, func, select, true
 
 from ..protocol.names import user_source
-from ..store.dialects import first_of_each, values_of
+from ..store.dialects import values_of
 from ..store.tables import post_sources
 from .graph import home_sources
 from .skips import Skips, keeps_post
@@ -55,8 +55,10 @@ def _newest(source: Any, skipping: bool) -> Select[int]:
 def leading(sources: Subquery, best: ColumnElement[int]) -> Subquery:
     """A page of `limit` posts can draw only on the sources whose own best are the `limit` best. One post may
     be the best of many sources, so those that tie take one place."""
-    turn = func.dense_rank().over(order_by=best.desc().nulls_last()).label("turn")
-    ranked = select(sources.c.source, turn).subquery()
+    # Without an offset, SQLite would work out each source's best twice.
+    each = select(sources.c.source, best.label("best")).offset(0).subquery()
+    turn = func.dense_rank().over(order_by=each.c.best.desc().nulls_last()).label("turn")
+    ranked = select(each.c.source, turn).subquery()
     return select(ranked.c.source).where(ranked.c.turn <= bindparam("limit")).subquery()
 
 
@@ -92,22 +94,19 @@ _PUSHED = {dialect: _newest_of_all(_pushed, dialect, False, "depth") for dialect
 
 
 @cache
-def _tops(dialect: str) -> Select[*tuple[Any, ...]]:
-    sources = values_of(dialect, "sources", post_sources.c.source)
-
-    def first(table: FromClause) -> Select[*tuple[Any, ...]]:
-        own = select(table.c.source, table.c.post).where(table.c.source == sources.c[0])
-        return own.order_by(table.c.post.desc()).limit(bindparam("limit"))
-
-    return select(first_of_each(dialect, sources, first, post_sources))
+def _tops(dialect: str) -> Select[str, str]:
+    """Each source's ids come as one text, since a row for each would cost five times as much."""
+    (source,) = values_of(dialect, "sources", post_sources.c.source).c
+    ids = cast(_newest(source, False).subquery().c.post, Text)
+    return select(source, select(func.aggregate_strings(ids, " ")).scalar_subquery())
 
 
 def tops(connection: Connection, sources: Sequence[str], limit: int) -> dict[str, Newest]:
-    found: dict[str, list[int]] = {source: [] for source in sources}
-    parameters = {"sources": [(source,) for source in found], "limit": limit}
-    for source, post in connection.execute(_tops(connection.dialect.name), parameters).all():
-        found[source].append(post)
-    return {source: Newest.of(sorted(ids, reverse=True), limit) for source, ids in found.items()}
+    parameters = {"sources": [(source,) for source in sources], "before": TOP, "limit": limit}
+    return {
+        source: Newest.of(sorted(map(int, (ids or "").split()), reverse=True), limit)
+        for source, ids in connection.execute(_tops(connection.dialect.name), parameters).all()
+    }
 
 
 def of_source(connection: Connection, before: int, limit: int, *, source: str, skips: Skips) -> list[int]:

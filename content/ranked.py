@@ -3,10 +3,10 @@
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, Select, Subquery, bindparam, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, bindparam, func, select, tuple_
 
 from ..store.dialects import first_of_each
-from ..store.tables import post_sources, posts
+from ..store.tables import head, post_sources, posts
 from .graph import home_sources
 from .listings import leading
 from .past_scores import AS_OF, votes_then
@@ -14,6 +14,7 @@ from .ranks import RANKS, Place
 from .skips import Skips, keeps_post
 
 _BIG = post_sources.c.post.type
+_SOURCE = bindparam("source", type_=post_sources.c.source.type)
 
 
 class Ranking(NamedTuple):
@@ -29,25 +30,17 @@ class Ranking(NamedTuple):
     as_of: int
 
 
-def _sources(in_home: bool) -> Subquery:
-    return (
-        home_sources()
-        if in_home
-        else select(bindparam("source", type_=post_sources.c.source.type).label("source"))
-    ).subquery()
-
-
 @cache
 def _unchanged(
     dialect: str, in_home: bool, rank: str, recent: bool, skipping: bool
 ) -> Select[*tuple[Any, ...]]:
-    def first(sources: Subquery, table: FromClause) -> Select[*tuple[Any, ...]]:
+    def first(source: ColumnElement[str], table: FromClause) -> Select[*tuple[Any, ...]]:
         c = table.c
         # A recent period is a small part of a listing: better sorted than sifted from the rank's index.
         ranked_by = c[rank] + 0 if recent else c[rank]
         query = (
             select(c[rank], c.post)
-            .where(c.source == sources.c.source, c.version <= AS_OF)
+            .where(c.source == source, c.version <= AS_OF)
             .where(
                 tuple_(ranked_by, c.post) < tuple_(bindparam("rank", type_=_BIG), bindparam("id", type_=_BIG))
             )
@@ -57,11 +50,12 @@ def _unchanged(
         query = query.where(keeps_post(c.post)) if skipping else query
         return query.where(c.post > bindparam("floor")) if recent else query
 
-    sources = _sources(in_home)
-    if in_home:
-        best = first(sources, table := post_sources.alias()).with_only_columns(table.c[rank])
-        sources = leading(sources, best.limit(1).correlate_except(table).scalar_subquery())
-    found = first_of_each(dialect, sources, partial(first, sources), post_sources)
+    if not in_home:
+        return first(_SOURCE, post_sources)
+    every, table = home_sources().subquery(), post_sources.alias()
+    best = first(every.c.source, table).with_only_columns(table.c[rank]).limit(1).correlate_except(table)
+    sources = leading(every, best.scalar_subquery())
+    found = first_of_each(dialect, sources, partial(first, sources.c.source), post_sources)
     return (
         select(*found.c).distinct().order_by(*(column.desc() for column in found.c)).limit(bindparam("limit"))
     )
@@ -69,11 +63,13 @@ def _unchanged(
 
 @cache
 def _changed(in_home: bool) -> Select[*tuple[Any, ...]]:
-    sources, c = _sources(in_home), post_sources.c
+    c = post_sources.c
     return (
         select(c.post, *votes_then(c.post, c.post, posts.c.ups, posts.c.downs))
         .join(posts, posts.c.id == c.post)
-        .where(c.source.in_(select(sources.c.source)), c.version > AS_OF)
+        .where(c.source.in_(home_sources()) if in_home else c.source == _SOURCE, c.version > AS_OF)
+        # If the log has not moved, no source need be asked.
+        .where(select(head.c.seq).scalar_subquery() > AS_OF)
     )
 
 

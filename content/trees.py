@@ -93,12 +93,15 @@ _CHANGED: Select[*tuple[Any, ...]] = select(
     *votes_then(_c.post, _c.id, _c.ups, _c.downs),
     then(_c.post, _c.id, "trending", _c.trending),
 ).where(_c.post == bindparam("post"), _c.version > AS_OF, among("ids", _c.parent + 0), _c.listed)
-_REPLIES = (
-    select(_c.parent, func.count())
-    .where(_c.post == bindparam("post"), among("ids", _c.parent), _c.listed == true())
-    .group_by(_c.parent)
-)
 _LAST_CHANGE = select(func.max(_c.version)).where(_c.post == bindparam("post"))
+
+
+@cache
+def _reply_counts(dialect: str) -> Select[int, int]:
+    """Parent by parent. For a list, PostgreSQL plans as for a usual thread, and reads all of a huge one."""
+    (parent,) = values_of(dialect, "parents", _c.parent).c
+    count = select(func.count()).where(_c.post == bindparam("post"), _c.parent == parent, _c.listed == true())
+    return select(parent, count.correlate_except(comments).scalar_subquery())
 
 
 def outline(connection: Connection, branch: Branch, depth: int, limit: int) -> Outline:
@@ -138,7 +141,8 @@ def _roots(connection: Connection, branch: Branch, as_of: int, limit: int) -> li
 
 
 def count_replies(connection: Connection, post: int, ids: Collection[int]) -> dict[int, int]:
-    return dict(connection.execute(_REPLIES, {"post": post, "ids": list(ids)}).all())
+    parameters = {"post": post, "parents": [(parent,) for parent in ids]}
+    return dict(connection.execute(_reply_counts(connection.dialect.name), parameters).all())
 
 
 def _replies(

@@ -11,7 +11,7 @@ _COLD_READERS = 1_000
 
 
 def under_load(site):
-    """For a node that has just started, beside an empty Redis. Yields the lines of the report."""
+    """For a node that has served nothing yet, beside an empty Redis. Yields the lines of the report."""
     readers = range(min(site.size.readers, _COLD_READERS))
     requests = [http_request("GET", "/v1/home", site.token(f"reader{n}"), b"") for n in readers]
 

@@ -1,7 +1,9 @@
 """A running site, as the rows see it."""
 
+import asyncio
 import itertools
 
+import aiohttp
 from feedline.clients import Client, sign_token
 
 
@@ -25,6 +27,15 @@ class Site:
     def reader(self):
         """Another each time, so that on the large site the node has not met them before."""
         return self.user(f"reader{next(self._turns) % self.size.readers}")
+
+    async def settle(self):
+        """A node's first work is the daily jobs, of which the search for vote rings reads every vote."""
+        async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {self.backend.token}"}) as http:
+            while True:
+                async with http.get(f"{self.url}/metrics", raise_for_status=True) as answer:
+                    if 'job_runs_total{job="rings",result="done"} 1' in await answer.text():
+                        return
+                await asyncio.sleep(0.5)
 
     async def id_of(self, name):
         return (await self.backend.post(f"ext:{name}")).id

@@ -72,6 +72,7 @@ comments = Table(
     Column("trend", Text, nullable=False, server_default=""),
     Index("comments_by_id", "id"),
     Index("comments_held", "id", **partial("status = 'held'")),
+    Index("comments_held_by_author", "author", "id", **partial("status = 'held'")),
     Index("comments_by_foreign_id", "foreign_id", **partial("foreign_id IS NOT NULL")),
     Index("comments_by_author", "author", "post", "id"),
     # With the post and the author, so that hidden comments are passed over without reading their rows.

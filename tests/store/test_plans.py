@@ -76,3 +76,17 @@ def test_an_import_finds_the_depth_of_replies_without_reading_all_for_each():
         staging._scratch.set_progress_handler(lambda: steps.append(100), 100)
         staging.link()
     assert 0 < sum(steps) < 300 * len(records)
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_ones_own_held_comments_are_found_without_reading_the_rest(site):
+    database, steps, ann = site.nodes[0].database, [], site.client("ann")
+    held = await ann.create_comment((await ann.create_post("x")).id, "y")
+    await site.backend().moderate_comment(held.id, "held")
+    comment = {"post": 1, "parent": 0, "path": "", "author": "ann", "body": "z", "created_at": 0}
+    rows = [comment | {"id": n, "status": "live", "listed": True} for n in range(2, 5_000)]
+    await database.write(lambda connection: connection.execute(insert(tables.comments), rows))
+
+    await count_steps(database, steps)
+    assert [comment.id for comment in (await ann.held_comments()).items] == [held.id]
+    assert sum(steps) < 5_000

@@ -17,6 +17,7 @@ def upgrade() -> None:
         ("posts_held", "posts", ["id"], "status = 'held'"),
         ("posts_unlisted", "posts", ["author", "id"], "status != 'live'"),
         ("comments_held", "comments", ["id"], "status = 'held'"),
+        ("comments_held_by_author", "comments", ["author", "id"], "status = 'held'"),
     ]:
         op.create_index(
             name, table, columns, sqlite_where=sa.text(condition), postgresql_where=sa.text(condition)
