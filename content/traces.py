@@ -110,7 +110,8 @@ def _drop_comments(transaction: Transaction, post: int) -> bool:
     if log.erase(connection, ids, _ROWS_A_STEP):
         return True
     uploads.forget_items(transaction, post, ids)
-    connection.execute(delete(comments).filter_by(post=post).where(among("ids", comments.c.id)), {"ids": ids})
+    # Told the post too, PostgreSQL would plan as for a usual thread, and read all of a huge one at each step.
+    connection.execute(delete(comments).where(among("ids", comments.c.id)), {"ids": ids})
     _tell_caches(transaction, ids)
     return len(ids) == _COMMENTS_A_STEP
 
