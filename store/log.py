@@ -1,7 +1,9 @@
 """The event log: every change, in commit order, with no holes in its numbering."""
 
+from bisect import bisect
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import orjson
@@ -128,6 +130,7 @@ _WITH_TEXT = (
     .limit(bindparam("limit"))
 )
 _ERASE = update(events).where(among("seqs", events.c.seq)).values(data=b"", item=None)
+_SOURCE_BYTES_A_PRUNE = 50_000
 _FROM = Scan(select(events.c.seq).where(events.c.seq >= bindparam("start")), 5_000, 8 << 20)
 
 
@@ -176,7 +179,9 @@ def prune(connection: Connection, before: int, max_events: int = 500) -> bool:
     if len(expired) < 2:
         return False
 
-    *dropped, kept = expired
+    # An event of an import may have thousands of sources, each with a row.
+    sizes = list(accumulate(len(row.sources) for row in expired))
+    *dropped, kept = taken = expired[: max(2, bisect(sizes, _SOURCE_BYTES_A_PRUNE))]
     connection.execute(delete(events).where(events.c.seq < kept.seq))
     pairs = [{"s": source, "q": row.seq} for row in dropped for source in orjson.loads(row.sources)]
     if pairs:
@@ -184,4 +189,4 @@ def prune(connection: Connection, before: int, max_events: int = 500) -> bool:
         connection.execute(delete(event_sources).where(one), pairs)
     ended = relations.c.until < bindparam("open", OPEN, literal_execute=True)
     connection.execute(delete(relations).where(ended, relations.c.until <= kept.seq))
-    return len(expired) == max_events
+    return len(taken) < len(expired) or len(expired) == max_events

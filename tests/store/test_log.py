@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 from feedline.store import log, tables
+from feedline.store.transaction import Transaction
 from sqlalchemy import select
 
 from ..support.requests import refusal
@@ -35,6 +36,23 @@ async def test_pruning_drops_old_events_their_sources_and_ended_relations(start_
     assert await rows(site, tables.relations.c.source) == [("user:cy",), ("user:di",)]
     assert await ann.post(first.id) == first
     assert (await ann.create_post("old", idempotency_key="k")).id != first.id
+
+
+async def test_events_with_many_sources_are_pruned_a_few_at_a_time(site):
+    database, sources = site.nodes[0].database, [f"follower:someone-{number}" for number in range(1_000)]
+
+    def add(connection):
+        transaction = Transaction(connection, 0)
+        for _ in range(6):
+            transaction.log("relations.changed", sources)
+        transaction.finish()
+
+    await database.write(add)
+    left = [6_000]
+    while await database.write(partial(log.prune, before=2**62)):
+        left.append(len(await rows(site, tables.event_sources.c.seq)))
+    assert len(left) > 2 and left[1] >= 4_000
+    assert len(await rows(site, tables.event_sources.c.seq)) <= 1_000
 
 
 async def test_a_node_prunes_all_but_the_head_by_itself(start_site):
