@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from ..support.bell import rung
 from ..support.discussion import comment, moderate
+from ..support.jobs import unschedule
 from .test_deletion import SECRET
 
 
@@ -16,7 +17,7 @@ async def site(start_site, monkeypatch):
     monkeypatch.setattr(retractions, "_EVENTS_A_STEP", 3)
     monkeypatch.setattr(retractions, "_COMMENTS_A_STEP", 2)
     monkeypatch.setattr(erasure, "_EVENTS_A_STEP", 3)
-    monkeypatch.setattr("feedline.server.node.jobs_of", lambda *_: [])
+    unschedule(monkeypatch, "deletions")
     return await start_site()
 
 
