@@ -47,7 +47,7 @@ async def sweep(servers, url, size, timer):
                 await part(site)
         paths = (await site.backend.request("GET", "/openapi.json"))["paths"]
 
-    if timer.wants(""):
+    if timer.wants_all:
         routes = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
         require_all("routes", routes, [re.match(r"\S+ ?[^ ,]*", name)[0] for name in timer.rows])
         methods = {name for name, _ in inspect.getmembers(Client, inspect.isfunction) if name[0] != "_"}

@@ -102,7 +102,9 @@ def forget_post(connection: Connection, post: int) -> bool:
 
 
 def forget_comments(connection: Connection, post: int, ids: Sequence[int]) -> None:
-    connection.execute(delete(notifications).where(_c.post == post, among("ids", _c.item)), {"ids": ids})
+    """By whole keys, or PostgreSQL might read all of a huge thread's."""
+    keys = [(post, item) for item in ids]
+    connection.execute(delete(notifications).where(among("keys", _c.post, _c.item)), {"keys": keys})
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:

@@ -83,6 +83,6 @@ async def alone(site):
             return sum(line.startswith(b'{"type":"post"') for line in file) > site.size.posts
 
     await _timed(site, "export", ["export", folder / "out.jsonl"], has_the_posts)
-    if site.time.wants(""):
+    if site.time.wants_all:
         timed = [name.split()[1] for name in site.time.rows if name.startswith("feedline ")]
         require_all("commands", feedline.commands, timed)

@@ -115,7 +115,7 @@ async def sockets(site):
                     await _channel(time, f"channel {name}: {{}}, {codec}", socket, *channel)
                     await socket.close()
         await _other_streams(site, http)
-    if time.wants(""):
+    if time.wants_all:
         require_all("commands", [each.__struct_config__.tag for each in get_args(Command)], ops)
 
 

@@ -29,6 +29,7 @@ class Figures(NamedTuple):
 class Timer:
     def __init__(self, pids, only):
         self.pids, self.rows, self._only = pids, {}, re.compile(only)
+        self.wants_all = not only
 
     def wants(self, name):
         return bool(self._only.search(name))

@@ -129,6 +129,7 @@ async def reactions(site):
         range(5),
         needed=True,
     )
+    await time("GET /media/{name}", lambda media: author.image(media.url), lambda content, _: content, images)
     await time("DELETE /v1/media/{name}", lambda media: author.delete_image(media.url), done, images)
 
 
