@@ -10,6 +10,7 @@ from ..content.pulled import pulled_sources
 from ..content.visibility import CROWD, Viewer, load_viewers
 from ..protocol.discussion import Comment, Community
 from ..protocol.models import Author, Post
+from ..protocol.names import interned
 
 # The first five pages of a source.
 _TOP_LENGTH = 101
@@ -40,7 +41,7 @@ def load_latest(connection: Connection, sources: list[str]) -> dict[str, int]:
 
 
 def load_followed(connection: Connection, ids: list[str]) -> dict[str, list[str]]:
-    return {user: graph.sources_of_home(connection, user) for user in ids}
+    return {user: list(map(interned, graph.sources_of_home(connection, user))) for user in ids}
 
 
 def load_comments(connection: Connection, ids: list[int]) -> dict[int, Comment | Literal[False]]:

@@ -21,8 +21,8 @@ async def leading_tops(memory: Memory, sources: list[str], limit: int) -> list[N
     floor = 0
     if len(sources) > (count := limit + _SPARE_SOURCES):
         latest = await memory.latest.get_many(sources)
-        ranked = sorted(latest, key=latest.__getitem__, reverse=True)
-        sources, floor = ranked[:count], latest[ranked[count]]
+        floor = sorted(latest.values())[-count - 1]
+        sources = [source for source, post in latest.items() if post > floor]
     # The rest have nothing above the floor.
     return [Newest((), floor), *(await memory.tops.get_many(sources)).values()]
 

@@ -82,3 +82,21 @@ async def test_a_post_that_leads_many_sources_crowds_no_other_out_of_a_home(site
     ids[:0] = [(await site.client("stranger").create_post("Everywhere", tags=tags)).id]
     for limit in 1, 2, 3:
         assert await listed(ann, "/v1/home", limit=limit, sort=sort) == ids
+
+
+@pytest.mark.parametrize("deployment", ["sqlite"])
+async def test_a_home_of_many_sources_keeps_up_with_posts_and_follows(site):
+    ann, authors = site.client("ann"), [f"u{n}" for n in range(20)]
+    await asyncio.gather(*map(ann.follow, authors))
+    posts = [await site.client(author).create_post("Hi") for author in [*authors, *authors[:3], "late"]]
+
+    async def check(hidden):
+        due = [post.id for post in reversed(posts) if post.author.id not in hidden]
+        assert await listed(ann, "/v1/home", limit=2) == due
+
+    await check(["late"])
+    # Its newest post was too old for this source to be read at all.
+    posts.append(await site.client("u3").create_post("Back"))
+    await check(["late"])
+    await asyncio.gather(ann.follow("late"), ann.mute("u1"), ann.unfollow("u2"))
+    await check(["u1", "u2"])
