@@ -14,7 +14,7 @@ async def test_being_blocked_by_many_slows_no_write_and_only_the_first_read(site
     ann, database, steps = site.client("ann"), site.nodes[0].database, []
     post = (await site.client("bob").create_post("x")).id
     await import_records(site, [{"type": "block", "user": f"{n}", "target": "ann"} for n in range(3_000)])
-    await ann.request("GET", "/v1/users/bob")
+    await ann.request("GET", "/v1/users/bob/posts")
 
     def count_steps(connection):
         connection.connection.set_progress_handler(lambda: steps.append(100), 100)
