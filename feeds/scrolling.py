@@ -45,12 +45,13 @@ async def fill(
     """The items, and the place of the last if more follow. `places` gives so many after a place, though some
     may turn out to be gone or hidden."""
     found: list[tuple[Item, Place]] = []
+    factor = 1
     # One more than the page shows tells whether another follows.
-    step = limit + 1
-    while len(found) <= limit:
+    while (lacking := limit + 1 - len(found)) > 0:
+        step = min(factor * lacking, _MAX_STEP)
         listed = {place[1]: place for place in await places(after, step)}
         found += [(item, listed[int(item.id)]) for item in await show(list(listed))]
         if len(listed) < step:
             break
-        after, step = min(listed.values()), min(2 * step, _MAX_STEP)
+        after, factor = min(listed.values()), 2 * factor
     return [item for item, _ in found[:limit]], found[limit - 1][1] if found[limit:] else None
