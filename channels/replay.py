@@ -5,66 +5,28 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, func, select, union
+from sqlalchemy import Connection, bindparam, func, select
 
 from ..content import communities, holds, items, notification_rows, retagging, retractions
-from ..protocol.names import EVERYONE, Kind, follower_source, user_source
 from ..protocol.position import Position
 from ..store import log
 from ..store.dialects import among
-from ..store.log import Event, first_seqs
-from ..store.tables import event_sources, events, relations
+from ..store.log import Event
+from ..store.tables import events, relations
 from .batch import Batch, Batches, heard_through
-from .routing import CONTENT, is_erased
+from .routing import is_erased
+from .stretches import Found, Stretch, find
 
 _WITH_TEXT = "post.created", "post.updated", "comment.created", "comment.updated"
-_MAX_EVENTS = 500
 _MAX_BYTES = 256 * 1024
-# A home's query sorts all that lies in its window, so the window is fitted to about one chunk.
-FIRST_WINDOW = 10_000
 
-_after, _through = bindparam("after", type_=events.c.seq.type), bindparam("through", type_=events.c.seq.type)
-_seq = event_sources.c.seq
-_of_sources = select(_seq).where(among("sources", event_sources.c.source), _seq > _after, _seq <= _through)
-# Follows count as they stood at each event, so a replay brings just what a live socket got.
-_of_follows = (
-    select(_seq)
-    .join_from(relations, event_sources, event_sources.c.source == relations.c.source)
-    .where(relations.c.owner == bindparam("user"), relations.c.kind == "follow", relations.c.until > _after)
-    .where(_seq > case((relations.c.since > _after, relations.c.since), else_=_after))
-    .where(_seq <= case((relations.c.until < _through, relations.c.until), else_=_through))
-)
-_of_content = select(events.c.seq).where(
-    events.c.seq > _after, events.c.seq <= _through, events.c.type.in_(CONTENT)
-)
+_after = bindparam("after", type_=events.c.seq.type)
 _FOLLOWED_THEN = (
     select(relations.c.source)
     .where(relations.c.owner == bindparam("user"), relations.c.kind == "follow", relations.c.until > _after)
     .where(relations.c.since < _after, among("sources", relations.c.source))
 )
-
-_SOURCES, _HOME, _NOTIFIED, _ALL = (
-    first_seqs(seqs, _MAX_EVENTS)
-    for seqs in (
-        _of_sources.distinct(),
-        union(_of_sources, _of_follows),
-        notification_rows.OWN_BETWEEN,
-        _of_content,
-    )
-)
 _SIZES = select(events.c.seq, func.length(events.c.data)).where(among("seqs", events.c.seq))
-
-
-class Stretch(NamedTuple):
-    """What is wanted of a channel's past: the next chunk on the way from `after` to `goal`."""
-
-    kind: Kind
-    # Only where the channel differs by user.
-    user: str | None
-    routes: tuple[str, ...]
-    after: Position
-    goal: Position
-    window: int
 
 
 class Replayed(NamedTuple):
@@ -74,16 +36,9 @@ class Replayed(NamedTuple):
     next_window: int
 
 
-class _Found(NamedTuple):
-    seqs: Sequence[int]
-    # Whether they are all that there is as far as the goal.
-    whole: bool
-    next_window: int
-
-
 def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replayed | None]:
     """None where the log no longer holds `after`. Those who resume together share the reading of events."""
-    found = {stretch: _find(connection, stretch) for stretch in set(stretches)}
+    found = find(connection, set(stretches))
     wanted = {seq for each in found.values() for seq in each.seqs}
     sizes: dict[int, int] = dict(connection.execute(_SIZES, {"seqs": list(wanted)}).all()) if wanted else {}
     found = {stretch: _fitted(each, sizes) for stretch, each in found.items()}
@@ -106,30 +61,12 @@ def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replaye
     return [replayed.get(stretch) for stretch in stretches]
 
 
-def _find(connection: Connection, stretch: Stretch) -> _Found:
-    kind, user, sources, after, goal, window = stretch
-    query = {"all": _ALL, "home": _HOME, "notifications": _NOTIFIED}.get(kind, _SOURCES)
-    if query is _HOME:
-        sources = follower_source(user or ""), user_source(user or ""), EVERYONE
-
-    start = after.seq
-    while True:
-        end = min(goal.seq, start + window)
-        parameters = {"sources": list(sources), "user": user, "viewer": user, "after": start, "through": end}
-        seqs: Sequence[int] = connection.scalars(query, parameters).all()
-        if len(seqs) == _MAX_EVENTS:
-            return _Found(seqs, False, 2 * (seqs[-1] - start))
-        if seqs or end == goal.seq:
-            return _Found(seqs, end == goal.seq, 4 * window)
-        start, window = end, 4 * window
-
-
-def _fitted(found: _Found, sizes: dict[int, int]) -> _Found:
+def _fitted(found: Found, sizes: dict[int, int]) -> Found:
     """Ends with the event that reaches the limit of bytes."""
     count = 1 + bisect_left(list(accumulate(sizes.get(seq, 0) for seq in found.seqs)), _MAX_BYTES)
     if count >= len(found.seqs):
         return found
-    return _Found(found.seqs[:count], False, 2 * (found.seqs[count] - found.seqs[0]))
+    return Found(found.seqs[:count], False, 2 * (found.seqs[count] - found.seqs[0]))
 
 
 def _due(connection: Connection, stretch: Stretch, seqs: Sequence[int]) -> Sequence[int]:

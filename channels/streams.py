@@ -14,8 +14,9 @@ from ..store import log
 from ..store.batcher import Batcher
 from ..store.database import Database
 from .redis_link import RedisLink
-from .replay import Replayed, Stretch, replay
+from .replay import Replayed, replay
 from .state import State, Want, read_states
+from .stretches import Stretch
 from .tail import Tail
 from .views import View, Wish, fixed_view, is_personal, load_views
 

@@ -46,7 +46,7 @@ _comment_is_shown = select(_comment.id).where(
     is_open(_user + _comment.author, in_home=True),
 )
 _OWN = select(_c.seq).where(_c.recipient == bindparam("viewer"))
-OWN_BETWEEN = _OWN.where(_c.seq > bindparam("after"), _c.seq <= bindparam("through"))
+_OWN_BETWEEN = _OWN.where(_c.seq > bindparam("after"), _c.seq <= bindparam("through"))
 
 
 def _visible(own: Select[int], post_stands: ColumnElement[bool]) -> Select[int]:
@@ -59,7 +59,7 @@ def _visible(own: Select[int], post_stands: ColumnElement[bool]) -> Select[int]:
 
 _is_live = _post.status == "live"
 _at_the_gate = select(holds.c.item).filter_by(post=_post.id, item=_post.id).scalar_subquery().is_not(None)
-_REPLAYED = _visible(OWN_BETWEEN, _is_live | ((_c.item != _c.post) & _at_the_gate)).order_by(_c.seq)
+_REPLAYED = _visible(_OWN_BETWEEN, _is_live | ((_c.item != _c.post) & _at_the_gate)).order_by(_c.seq)
 _too_old = _OWN.order_by(_c.seq.desc()).offset(_LATEST_KEPT).limit(1).correlate(None).scalar_subquery()
 _VISIBLE = _visible(_OWN.where(_c.seq > func.coalesce(_too_old, 0)), _is_live)
 

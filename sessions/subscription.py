@@ -11,10 +11,10 @@ from typing import Any, Protocol
 from prometheus_client import Counter
 
 from ..channels.batch import Batch
-from ..channels.replay import FIRST_WINDOW
 from ..channels.routing import CONTROLS
 from ..channels.state import Progress, Want
 from ..channels.streams import Streams
+from ..channels.stretches import FIRST_WINDOW
 from ..channels.views import View, Wish
 from ..content.listings import TOP
 from ..protocol import messages

@@ -1,6 +1,6 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 from sqlalchemy import (
     ARRAY,
+    CTE,
     BigInteger,
     ColumnElement,
     Connection,
@@ -209,3 +210,15 @@ def values_of(dialect: str, parameter: str, column: ColumnElement[Any]) -> Subqu
         bindparam(parameter, type_=_AsJson())
     )
     return unpacked.columns(sql_column("field0", column.type)).subquery()
+
+
+def rows_of(dialect: str, parameter: str, columns: Mapping[str, ColumnElement[Any]]) -> CTE:
+    """The tuples of a list parameter, as a table with these names, typed like these columns. A tuple that is
+    too short ends in nulls."""
+    unpacked = text(_unpack(dialect, f":{parameter}", list(columns.values()))).bindparams(
+        bindparam(parameter, type_=_AsJson())
+    )
+    fields = unpacked.columns(*(sql_column(f"field{n}", c.type) for n, c in enumerate(columns.values())))
+    named = (field.label(name) for name, field in zip(columns, fields.subquery().c, strict=True))
+    # Otherwise the JSON is read again wherever a column is used.
+    return select(*named).cte().prefix_with("MATERIALIZED")

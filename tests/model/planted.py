@@ -18,13 +18,9 @@ ROOT = Path(__file__).parents[2]
 # By name: the file, the text that is there, and the text that takes its place.
 FAULTS = {
     # A resume begins with the last event that the client had.
-    "repeat": ("channels/replay.py", "start = after.seq\n", "start = after.seq - 1\n"),
+    "repeat": ("channels/stretches.py", "(each, each.after.seq, ", "(each, each.after.seq - 1, "),
     # A replay goes by today's follows, and loses what came before an unfollow.
-    "unfollow": (
-        "channels/replay.py",
-        "relations.c.until > _after)\n    .where(_seq > case(",
-        "relations.c.until > 2**61)\n    .where(_seq > case(",
-    ),
+    "unfollow": ("channels/stretches.py", "r.until > w.after)", "r.until > 2**61)"),
     # A node does not notice the gap that Redis leaves when it loses its data.
     "gap": ("channels/inbox.py", "cover is None or mark.after.seq > cover.through.seq", "cover is None"),
     # Live events take the short path, even to a reader who has a block or a mute.
