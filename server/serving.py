@@ -80,7 +80,7 @@ async def serving(
         await runner.cleanup()
 
 
-async def until_stopped(drain: Drain) -> None:
+async def until_stopped(drain: Drain, on_ready: Callable[[], None]) -> None:
     """Readies the process for a long run, and drains at SIGINT or SIGTERM. A second Ctrl-C ends that."""
     # Each client takes a descriptor, and the usual soft limit is 1,024.
     with suppress(ValueError):
@@ -98,6 +98,7 @@ async def until_stopped(drain: Drain) -> None:
     loop.add_signal_handler(signal.SIGTERM, stopped.set)
     loop.add_signal_handler(signal.SIGINT, interrupted)
     logger.info("serving", extra={"open_file_limit": open_file_limit()})
+    on_ready()
     await stopped.wait()
     await asyncio.wait([drain.before_stopping()])
 
@@ -112,5 +113,4 @@ async def serve_on(listener: socket.socket, settings: Settings, on_ready: Callab
         open_node(settings) as services,
         serving(make_app(services), listener, settings.patience_seconds),
     ):
-        on_ready()
-        await until_stopped(services.console.drain)
+        await until_stopped(services.console.drain, on_ready)

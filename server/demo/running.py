@@ -31,9 +31,9 @@ async def run(settings: Settings) -> None:
                 background = Background()
                 background.start("sample history", partial(_discuss_once, backend))
                 background.start("sample people", activity.Town(backend).keep_busy)
-                print(f"The Feedline demo is running: open {url}", flush=True)
+                announce = partial(print, f"The Feedline demo is running: open {url}", flush=True)
                 try:
-                    await until_stopped(services.console.drain)
+                    await until_stopped(services.console.drain, announce)
                 finally:
                     await background.stop()
 
