@@ -13,10 +13,10 @@ cluster: .venv/installed
 	@sh scripts/test-programs.sh
 	$(BIN)/python bench/servers.py $(ARGS)
 
-# All of them take over half an hour.
+# All of them take over an hour.
 # BENCH="votes pages" runs only those; ARGS=--cluster goes to each, if it takes that.
 BENCH := push latency pages votes views threads unit_costs online timeline_inserts celebrity_post fanout_backlog \
-	bell search rings archive thread_burst crowd pauses startup
+	bell search rings archive thread_burst crowd pauses startup sweep
 bench: .venv/installed-bench
 	@sh scripts/test-programs.sh
 	@for name in $(BENCH); do echo "== $$name"; $(BIN)/python bench/$$name.py $(ARGS) || exit; done
