@@ -71,7 +71,8 @@ class Timelines:
         if stored[8:12] != _CLAIM:
             _HIT.inc()
             _, floor, *ids = struct.unpack(f">{len(stored) // 8}q", stored)
-            return Timeline(through, listings.Newest(sorted(set(ids)), floor))
+            # They are nearly in order, which a set would undo.
+            return Timeline(through, listings.Newest(list(dict.fromkeys(sorted(ids))), floor))
 
         _MISS.inc()
         newest = await self._database.read(listings.pushed_to, user, LENGTH)
