@@ -4,6 +4,7 @@ import asyncio
 import signal
 
 import pytest
+from feedline.clients import FeedlineError
 
 from .proxy import Proxy
 from .rig import until
@@ -86,6 +87,10 @@ async def test_a_node_is_frozen_in_mid_commit(start_rig, postgres, redis, stack,
     stalled[0].resume()
     victim.thaw()
     (outcome,) = await asyncio.gather(first_try, return_exceptions=True)
-    assert outcome.status == 503 if state else outcome.id == retried.id
+    if isinstance(outcome, FeedlineError):
+        assert (outcome.status, bool(state)) == (503, True)
+    else:
+        # A node tries again by itself only if it had not yet asked to commit.
+        assert (outcome.id, moment is before_the_commit) == (retried.id, False)
     await rig.verify()
     assert [post.id for post in (await rig.site.client("eve").posts_by("eve")).items] == [retried.id]
