@@ -62,10 +62,11 @@ class Crowd:
 
     async def warm_up(self):
         for url in self._site.urls:
-            # A node keeps one copy of each of the last 4,096 names of channels.
+            # A node keeps one copy of each of the last 4,096 names of channels, and of 1,024 shapes.
             socket = await self._site.socket(PEOPLE[0], url=url)
             for batch in range(5):
-                await socket.command("unsubscribe", channels=[f"user:{batch}-{n:012}" for n in range(500)])
+                for op in "subscribe", "unsubscribe":
+                    await socket.command(op, channels=[f"user:{batch}-{n:012}" for n in range(500)])
             await socket.drop()
         # Opens all the connections to the database. Each then gathers its own prepared statements.
         await asyncio.gather(
