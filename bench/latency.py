@@ -1,7 +1,8 @@
 """From commit to socket on an idle node, for a post by an author with 200 followers, one of them online.
 
-A post's `created_at` is read as its commit begins, so the time from there includes the write to disk. Posts
-come one at a time, at random intervals. All servers share one core.
+A post's `created_at` is read as its commit begins, so the time from there includes its statements and the
+write to disk. Its answer is sent just after the commit ends. Posts come one at a time, at random intervals.
+All servers share one core.
 """
 
 import json
@@ -19,26 +20,27 @@ FOLLOWERS, WARM_UP, POSTS = 200, 20, 500
 
 
 def measure(url, secret, channel):
-    """For each post, the milliseconds from its request and from its commit."""
+    """For each post, the milliseconds to the socket from the start of its commit, and from its answer."""
     token, chance = sign_token(secret, "backend", scope="backend"), random.Random(1)
-    with closing(Poller()) as poller, dial(url) as line:
+    with closing(Poller()) as poller:
         poller.add((reader := Wire(url, 0, sign_token(secret, "0"), channel)).socket, reader)
+        poller.add(line := dial(url), line)
         for number in range(WARM_UP + POSTS):
             time.sleep(chance.uniform(0.01, 0.04))
-            asked_at, events = time.time(), []
             line.sendall(http_request("POST", "/v1/posts?as=author", token, b'{"body":"%d"}' % number))
-            while not events:
-                if not poller.ready(5):
-                    sys.exit("a post never came")
-                heard_at = time.time()
-                events = [each for message in reader.read() for each in json.loads(message) if "data" in each]
-            if [each["data"]["body"] for each in events] != [str(number)] or b" 201 " not in line.recv(
-                1 << 16
-            ):
+            answer, events = b"", []
+            while not (answer and events):
+                for ready in poller.ready(5) or sys.exit("a post never came"):
+                    if ready is line:
+                        answered_at, answer = time.time(), line.recv(1 << 16)
+                    elif not events:
+                        heard_at = time.time()
+                        events = [m["data"] for raw in reader.read() for m in json.loads(raw) if "data" in m]
+            if [each["body"] for each in events] != [str(number)] or b" 201 " not in answer:
                 sys.exit(f"post {number} came as {events}")
-            committed_at = datetime.fromisoformat(events[0]["data"]["created_at"]).timestamp()
             if number >= WARM_UP:
-                yield (heard_at - asked_at) * 1e3, (heard_at - committed_at) * 1e3
+                began_at = datetime.fromisoformat(events[0]["created_at"]).timestamp()
+                yield (heard_at - began_at) * 1e3, max(0, heard_at - answered_at) * 1e3
 
 
 def spread(delays):
@@ -57,5 +59,5 @@ if __name__ == "__main__":
                 servers.import_follows(table)
                 url = servers.start_node("--drain-seconds", "0")
             for channel in "user:author", "home":
-                asked, committed = zip(*measure(url, servers.secret, channel), strict=True)
-                print(f"{name:22}{channel:13}from commit: {spread(committed)}; from request: {spread(asked)}")
+                began, answered = zip(*measure(url, servers.secret, channel), strict=True)
+                print(f"{name:22}{channel:13}from its start: {spread(began)}; answer: {spread(answered)}")

@@ -1,8 +1,9 @@
 """Home timelines on one server core: 10,000 people online, who follow 200 of each other and one celebrity.
 
 Random authors make 100 posts a second, and the celebrity one. Then all sockets drop, posting goes on, and all
-resume at once. Every socket must get exactly the posts that are due to it. With --cluster it runs on Redis
-and PostgreSQL, which share the core.
+resume at once. Last, a community turns private, for which every subscription loads its view again. Every
+socket must get exactly the posts that are due to it. With --cluster it runs on Redis and PostgreSQL, which
+share the core.
 """
 
 import random
@@ -12,7 +13,7 @@ import time
 from collections import defaultdict
 from contextlib import closing
 
-from feedline.clients import sign_token
+from feedline.clients import BlockingClient, sign_token
 from servers import Servers, memory_kib
 from wire import Poller, Wire, command, dial, http_request, on_server_core
 
@@ -145,3 +146,10 @@ if __name__ == "__main__":
             site.connect()
             site.settle()
             print(f"all resumed, after 5 s away, and live in {time.monotonic() - began:.1f} s")
+
+            with BlockingClient(url, site.backend) as backend:
+                backend.put_community("club")
+                began = time.monotonic()
+                backend.put_community("club", private=True)
+            site.settle()
+            print(f"all live again, after a change of privacy, in {time.monotonic() - began:.1f} s")
