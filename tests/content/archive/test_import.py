@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from feedline.clients import FeedlineError
 from feedline.protocol.models import Counts
+from feedline.store import tables
+from sqlalchemy import select
 
 from ...support.nodes import FEEDLINE, complaint, environment
 from ...support.requests import refusal
@@ -141,8 +143,9 @@ async def test_an_interrupted_import_is_finished_by_the_next_while_the_server_wr
         except FeedlineError:
             return Counts()
 
-    async def has_begun():
-        return (await counts()).comments
+    def has_begun():
+        # Counts would tell too late.
+        return site.nodes[0].database.read(lambda c: c.scalar(select(tables.comments.c.id).limit(1)))
 
     with subprocess.Popen([*FEEDLINE, "import", path, *commands.flags], env=environment()) as process:
         await until(has_begun, 60)

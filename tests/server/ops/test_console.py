@@ -76,6 +76,9 @@ async def test_any_node_shows_the_whole_cluster_live(site, operator):
 
 async def test_a_user_is_found_and_disconnected_on_every_node_and_nothing_is_logged(start_site):
     site = await start_site(probe_seconds=600)
+    # A node logs probes until one has come by its usual path.
+    path = "redis" if site.nodes[0].settings.redis else "log"
+    await until(lambda: all(node.probe.is_fresh and node.probe.path == path for node in site.nodes))
     operator, user = site.client("olga", scope="ops"), "a/b <ü>"
     one, two, other = await site.socket(user), await site.socket(user), await site.socket("bob")
     position = await one.subscribe("home")
