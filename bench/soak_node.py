@@ -1,7 +1,6 @@
 """The `feedline` command as the soak runs it. At SIGUSR1 it prints how many allocations are live.
 
-Its caches are small. At their real sizes they would take days to fill, and meanwhile look like a leak. So
-would the prepared statements of a connection that is seldom used, and it uses all of them in turn.
+Its caches are small. At their real sizes they would take days to fill, and meanwhile look like a leak.
 """
 
 import gc
@@ -11,12 +10,6 @@ from unittest.mock import patch
 
 from feedline.feeds import memory, snapshots
 from feedline.server.cli import main
-from feedline.store import postgres
-from sqlalchemy.ext.asyncio import create_async_engine
-
-
-def engine_in_turn(url, **options):
-    return create_async_engine(url, **options | {"pool_use_lifo": False})
 
 
 def count_blocks(*_):
@@ -26,9 +19,5 @@ def count_blocks(*_):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR1, count_blocks)
-    with (
-        patch.multiple(memory, _MIB=1 << 11, _MAX_STAMPS=100),
-        patch.multiple(snapshots, _MAX_ENTRIES=50),
-        patch.multiple(postgres, create_async_engine=engine_in_turn),
-    ):
+    with patch.multiple(memory, _MIB=1 << 11, _MAX_STAMPS=100), patch.multiple(snapshots, _MAX_ENTRIES=50):
         main()

@@ -61,8 +61,8 @@ class Postgres:
             "postgresql+asyncpg://",
             async_creator=self._connect,
             max_overflow=0,
-            # The connection that was used last has its statements prepared, and its process is warm.
-            pool_use_lifo=True,
+            # Taken in turn, none idles for so long that a proxy drops it.
+            pool_use_lifo=False,
             pool_timeout=_STATEMENT_SECONDS,
             # Parameters hold users' text, which does not belong in an error log.
             hide_parameters=True,
