@@ -5,6 +5,7 @@ import atexit
 import gc
 import resource
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 _YOUNG_OBJECTS = 20_000
@@ -43,10 +44,12 @@ def _collect_young() -> None:
 def _collect_all_above(blocks: int, size_bytes: int) -> None:
     """So old garbage never much outweighs what was alive, and a heap that holds steady is never walked.
     Blocks alone would miss large buffers, and bytes alone would creep, since little memory is given back."""
-    if sys.getallocatedblocks() > blocks or resident_bytes() > size_bytes:
-        gc.collect()
-        blocks = max(_FILLING_BLOCKS, 2 * sys.getallocatedblocks())
-        size_bytes = max(_FILLING_BYTES, 2 * resident_bytes())
+    # With no descriptor free the heap cannot be weighed, and the next try must still come.
+    with suppress(OSError):
+        if sys.getallocatedblocks() > blocks or resident_bytes() > size_bytes:
+            gc.collect()
+            blocks = max(_FILLING_BLOCKS, 2 * sys.getallocatedblocks())
+            size_bytes = max(_FILLING_BYTES, 2 * resident_bytes())
     asyncio.get_running_loop().call_later(_WEIGH_SECONDS, _collect_all_above, blocks, size_bytes)
 
 
