@@ -147,9 +147,8 @@ if __name__ == "__main__":
             site.settle()
             print(f"all resumed, after 5 s away, and live in {time.monotonic() - began:.1f} s")
 
-            with BlockingClient(url, site.backend) as backend:
-                backend.put_community("club")
-                began = time.monotonic()
-                backend.put_community("club", private=True)
+            (backend := BlockingClient(url, site.backend)).put_community("club")
+            began = time.monotonic()
+            backend.put_community("club", private=True)
             site.settle()
             print(f"all live again, after a change of privacy, in {time.monotonic() - began:.1f} s")
