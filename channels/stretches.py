@@ -17,7 +17,7 @@ from .routing import CONTENT
 _MAX_EVENTS = 500
 # A home's query sorts all that lies in its window, so the window is fitted to about one chunk.
 FIRST_WINDOW = 10_000
-# As many as a thread has, which is the most.
+# As many as a thread has in views.py, which is the most.
 _SOURCES = [f"source{number}" for number in range(5)]
 
 

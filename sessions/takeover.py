@@ -1,4 +1,4 @@
-"""Takes a connection away from aiohttp. This is the only module that touches aiohttp's internals.
+"""Takes a connection away from aiohttp, by way of its internals.
 
 Left with aiohttp, an idle socket costs 13 KiB and two tasks. Its transport and a slotted protocol
 object cost a fraction of that, and no task.
