@@ -38,6 +38,8 @@ def import_(file: Path | None, follows: Path | None, header: bool | None, **flag
     # A batch makes many short-lived tuples, and no cycles for the collector to find.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, lambda number, frame: signal.raise_signal(signal.SIGINT))
+    # A script's background job begins with SIGINT ignored, and would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         if file and not follows:
             _import_archive(settings_of(flags), file)

@@ -147,7 +147,9 @@ async def test_an_interrupted_import_is_finished_by_the_next_while_the_server_wr
         # Counts would tell too late.
         return site.nodes[0].database.read(lambda c: c.scalar(select(tables.comments.c.id).limit(1)))
 
-    with subprocess.Popen([*FEEDLINE, "import", path, *commands.flags], env=environment()) as process:
+    # As a script starts it in the background.
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *FEEDLINE, "import", path, *commands.flags]
+    with subprocess.Popen(command, env=environment()) as process:
         await until(has_begun, 60)
         process.send_signal(stop)
         assert await asyncio.to_thread(process.wait) != 0
