@@ -141,7 +141,10 @@ def back_up(backing, tmp_path, request):
         server, url = request.getfixturevalue("postgres"), backing["database"]
         dump = subprocess.check_output([server.tools / "pg_dump", "--data-only", url], text=True)
         tables = server.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'", url).split()
-        script = "SELECT FROM head FOR UPDATE;" + "".join(f'DELETE FROM "{name}";' for name in tables)
+        # A writer that waited for the head's row would find it gone, so this locks its table. A deadlock
+        # ends the side that looks for one first, which must be a node's.
+        script = "SET deadlock_timeout = '1min'; LOCK head;"
+        script += "".join(f'DELETE FROM "{name}";' for name in tables)
         command = [server.tools / "psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-d", url, "-f", "-"]
         return lambda: subprocess.run(command, input=f"{script}\n{dump}", text=True, check=True)
 
