@@ -58,6 +58,7 @@ _DUE = (
 # Another node may have taken the same step first.
 _unmoved = _c.post == bindparam("p"), _c.source == bindparam("s"), _c.told_through == bindparam("t")
 _MOVE, _END = update(announcements).where(*_unmoved), delete(announcements).where(*_unmoved)
+_END_ALL = delete(announcements).filter_by(post=bindparam("post"))
 
 
 def begin(connection: Connection, begun: Sequence[Announcement]) -> None:
@@ -136,6 +137,6 @@ def forget_items(transaction: Transaction, post: int, ids: Sequence[int]) -> Non
     if post not in ids:
         notifications.forget_comments(connection, post, ids)
         return
-    connection.execute(delete(announcements).filter_by(post=post))
+    connection.execute(_END_ALL, {"post": post})
     if notifications.forget_post(connection, post):
         begin(connection, [Announcement(post, _SWEEP, due_at=transaction.now())])

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from ..protocol.errors import Refusal
 from ..protocol.models import Post
@@ -14,6 +14,8 @@ from . import comment_rows, items, post_rows, posts, reputation
 from .items import Actor, Item
 from .reputation import ACCEPTED_POINTS, Earning
 from .visibility import load_one_toward
+
+_ACCEPTED = select(tables.posts.c.accepted).filter_by(id=bindparam("post"))
 
 
 class Choice(NamedTuple):
@@ -65,5 +67,5 @@ def earning(answer: Item, sign: int) -> Earning:
 def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
     """An answer that is deleted stops being accepted. Its points go with the rest of its entries."""
     connection = transaction.connection
-    if post not in ids and connection.scalar(select(tables.posts.c.accepted).filter_by(id=post)) in ids:
+    if post not in ids and connection.scalar(_ACCEPTED, {"post": post}) in ids:
         posts.set_accepted(transaction, items.load(connection, [post])[post], None)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
-from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
 from ..protocol.discussion import Comment
 from ..protocol.errors import Refusal
@@ -20,7 +20,10 @@ from .idempotency import once_per_key
 from .items import Actor, Item, Origin
 from .visibility import Viewer, load_one_toward, load_toward
 
+_c = comments.c
 _ADD = insert(comments)
+_UPDATE = update(comments).filter_by(post=bindparam("p"), id=bindparam("i"))
+_HAS_REPLIES = select(exists().where(_c.post == bindparam("post"), _c.parent == bindparam("id"), _c.listed))
 
 
 class Creation(NamedTuple):
@@ -223,10 +226,9 @@ def relist(connection: Connection, row: CommentRow | None) -> list[int]:
     """Works up from a comment whose status has changed, and returns those whose node came or went."""
     changed: list[int] = []
     while row:
-        replies = select(
-            exists().where(comments.c.post == row.post, comments.c.parent == row.id, comments.c.listed)
+        listed = row.status == "live" or bool(
+            connection.scalar(_HAS_REPLIES, {"post": row.post, "id": row.id})
         )
-        listed = row.status == "live" or bool(connection.scalar(replies))
         if listed == row.listed:
             break
         changed.append(_update(connection, row, listed=listed).id)
@@ -240,7 +242,7 @@ def count_changes(row: CommentRow, step: int) -> list[counts.Change]:
 
 
 def _update(connection: Connection, row: CommentRow, **values: Any) -> CommentRow:
-    connection.execute(update(comments).filter_by(post=row.post, id=row.id).values(values))
+    connection.execute(_UPDATE, {"p": row.post, "i": row.id, **values})
     after = replace(row, **values)
     if after.status != row.status:
         uploads.follow_status(connection, row.post, after)

@@ -29,7 +29,8 @@ from . import (
 from .items import Actor, Deletion
 from .relations import Change, Relation
 
-_POSTS_A_STEP, _COMMENTS_A_STEP, _RELATIONS_A_STEP, _EVENTS_A_STEP = 10, 25, 1_000, 2_000
+# Other writes wait for a step, and each item takes some 25 statements.
+_ITEMS_A_STEP, _RELATIONS_A_STEP, _EVENTS_A_STEP = 4, 1_000, 2_000
 
 
 class _Progress(NamedTuple):
@@ -86,13 +87,13 @@ def _posts(transaction: Transaction, user: str) -> bool:
         .filter_by(author=user)
         .where(tables.posts.c.status != literal_column("'live'"))
     )
-    ids = transaction.connection.scalars(union_all(live, rest).limit(_POSTS_A_STEP)).all()
+    ids = transaction.connection.scalars(union_all(live, rest).limit(_ITEMS_A_STEP)).all()
     return _remove(transaction, posts.remove, user, ids)
 
 
 def _comments(transaction: Transaction, user: str) -> bool:
     ids = transaction.connection.scalars(
-        select(tables.comments.c.id).filter_by(author=user).limit(_COMMENTS_A_STEP)
+        select(tables.comments.c.id).filter_by(author=user).limit(_ITEMS_A_STEP)
     ).all()
     return _remove(transaction, comments.remove, user, ids)
 

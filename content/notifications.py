@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 from prometheus_client import Counter
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
 
 from ..protocol.notifications import NotificationKind
 from ..store.dialects import among, insert_many
@@ -24,6 +24,10 @@ _c = notifications.c
 _KNOWN = select(_c.post, _c.item, _c.kind, _c.recipient).where(
     among("keys", _c.kind, _c.recipient, _c.post, _c.item)
 )
+_of_post = select(_c.seq).filter_by(post=bindparam("post")).limit(bindparam("limit")).correlate(None)
+_DROP_OF_POST = delete(notifications).where(_c.seq.in_(_of_post))
+# By whole keys, or PostgreSQL might read all of a huge thread's.
+_DROP_OF_COMMENTS = delete(notifications).where(among("keys", _c.post, _c.item))
 
 
 class Notice(NamedTuple):
@@ -96,15 +100,11 @@ def mark_read(connection: Connection, user: str, ids: list[int], through: int) -
 
 def forget_post(connection: Connection, post: int) -> bool:
     """One bounded step. Tells whether more may be left."""
-    return (
-        connection.execute(delete(notifications).where(_among_some(_c.post == post))).rowcount >= _ROWS_A_STEP
-    )
+    return connection.execute(_DROP_OF_POST, {"post": post, "limit": _ROWS_A_STEP}).rowcount >= _ROWS_A_STEP
 
 
 def forget_comments(connection: Connection, post: int, ids: Sequence[int]) -> None:
-    """By whole keys, or PostgreSQL might read all of a huge thread's."""
-    keys = [(post, item) for item in ids]
-    connection.execute(delete(notifications).where(among("keys", _c.post, _c.item)), {"keys": keys})
+    connection.execute(_DROP_OF_COMMENTS, {"keys": [(post, item) for item in ids]})
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:

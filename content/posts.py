@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from ..protocol.errors import Refusal
 from ..protocol.messages import EventType
 from ..protocol.models import NewPost, Post
 from ..protocol.names import comments_source, thread_source
+from ..store.dialects import among
 from ..store.log import Event, Gate
 from ..store.tables import comments, post_sources, posts
 from ..store.transaction import RequestMark, Transaction
@@ -22,6 +23,11 @@ from .visibility import load_toward
 
 _ADD_POSTS = insert(posts)
 _ADD_LISTINGS = insert(post_sources)
+_DROP_POST = delete(posts).filter_by(id=bindparam("post"))
+_DROP_LISTINGS = delete(post_sources).where(
+    post_sources.c.post == bindparam("post"), among("sources", post_sources.c.source)
+)
+_HAS_COMMENTS = select(exists().where(comments.c.post == bindparam("post")))
 
 
 class Creation(NamedTuple):
@@ -153,7 +159,7 @@ def remove(transaction: Transaction, request: items.Deletion) -> traces.Deleted 
     # Only events that have been written can be erased.
     transaction.flush()
     _withdraw(transaction, row, item.gate)
-    connection.execute(delete(posts).filter_by(id=item.id))
+    connection.execute(_DROP_POST, {"post": item.id})
     return traces.forget(transaction, traces.Deleted(item.id, item.id))
 
 
@@ -205,7 +211,7 @@ def _withdraw(transaction: Transaction, row: PostRow, gate: Gate) -> None:
 def _refresh_comments(transaction: Transaction, row: PostRow, gate: Gate, sources: list[str]) -> None:
     """Its comments come and go with it, and may be far too many for an event each."""
     sources = [*sources, comments_source(row.community)] if row.community else sources
-    if sources and transaction.connection.scalar(select(exists().where(comments.c.post == row.id))):
+    if sources and transaction.connection.scalar(_HAS_COMMENTS, {"post": row.id}):
         transaction.log("refresh", [*sources, items.COMMENTS_REFRESHED], b"{}", gate=gate)
 
 
@@ -217,9 +223,7 @@ def _list(connection: Connection, rows: list[PostRow]) -> None:
 
 
 def _unlist(connection: Connection, row: PostRow) -> None:
-    connection.execute(
-        delete(post_sources).filter_by(post=row.id).where(post_sources.c.source.in_(row.listings()))
-    )
+    connection.execute(_DROP_LISTINGS, {"post": row.id, "sources": row.listings()})
 
 
 def _update(connection: Connection, row: PostRow, **values: Any) -> PostRow:

@@ -6,12 +6,13 @@ accepted answer. So a retry, a crash or a second import finds nothing left to en
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, select
+from sqlalchemy import Connection, Executable, select
 
 from ..protocol.questions import Reason, ReputationEntry
-from ..store.dialects import chosen_by, insert_rows
+from ..store.dialects import delete_some, insert_rows
 from ..store.tables.reputation import ledger
 from ..store.times import to_datetime
 from ..store.transaction import Transaction
@@ -70,11 +71,14 @@ def entries(connection: Connection, user: str, before: int, limit: int) -> list[
     ]
 
 
-def forget_some(connection: Connection, which: ColumnElement[bool]) -> bool:
+@cache
+def _erasing(*names: str) -> Executable:
+    return delete_some(ledger, *names).returning(_c.author, _c.points)
+
+
+def forget_some(connection: Connection, **equal: int | str) -> bool:
     """What an item earned goes with it, as its votes do. Tells whether more may be left."""
-    key = ledger.primary_key.columns
-    some = delete(ledger).where(chosen_by(select(*key).where(which).limit(_ERASURES_A_STEP)))
-    erased = connection.execute(some.returning(_c.author, _c.points)).all()
+    erased = connection.execute(_erasing(*equal), equal | {"limit": _ERASURES_A_STEP}).all()
     losses = Counter[str]()
     for author, points in erased:
         losses[author] -= points
@@ -83,4 +87,4 @@ def forget_some(connection: Connection, which: ColumnElement[bool]) -> bool:
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:
-    return forget_some(transaction.connection, _c.author == user)
+    return forget_some(transaction.connection, author=user)

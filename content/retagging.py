@@ -7,7 +7,7 @@ and again with the post's id, by which they are found without reading the post's
 from collections.abc import Collection
 from typing import Literal
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from ..protocol.errors import Refusal
 from ..protocol.names import tag_source
@@ -22,6 +22,7 @@ _MAX_TAGS = 200
 
 _source = event_sources.c.source
 _FORGET = delete(event_sources).where(among("sources", _source))
+_BETWEEN = select(_source).where(_source > bindparam("above"), _source < bindparam("below"))
 
 
 def require_room(transaction: Transaction, post: int, before: list[str], after: list[str]) -> None:
@@ -62,5 +63,5 @@ def former_sources(transaction: Transaction, post: int) -> set[str]:
     """The edits of a post that goes are not replayed, so the sources that it left must be told again."""
     transaction.flush()
     # A semicolon sorts just after a colon.
-    had = select(_source).where(_source > f"had:{post}:", _source < f"had:{post};")
-    return {each.split(":", 2)[2] for each in transaction.connection.scalars(had)}
+    had = transaction.connection.scalars(_BETWEEN, {"above": f"had:{post}:", "below": f"had:{post};"})
+    return {each.split(":", 2)[2] for each in had}

@@ -8,19 +8,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Table, delete, select
+from sqlalchemy import Connection, Table, bindparam, delete, select
 
 from ..store import log
 from ..store.database import Database
 from ..store.dialects import among, delete_some, upsert
 from ..store.tables import comments, count_changes, past_scores, remains, votes
 from ..store.tables.editing import holds, revisions
-from ..store.tables.reputation import ledger
 from ..store.transaction import Transaction
 from ..store.writer import Writer, one_by_one
 from . import announcements, reputation, retractions, uploads, viewing
 
 _ROWS_A_STEP, _COMMENTS_A_STEP = 2_000, 500
+
+_DROP_CHANGES = delete(count_changes).filter_by(post=bindparam("post"))
+_SOME_COMMENTS = select(comments.c.id).filter_by(post=bindparam("post")).limit(bindparam("limit"))
 
 
 class Deleted(NamedTuple):
@@ -35,7 +37,7 @@ def forget(transaction: Transaction, deleted: Deleted) -> Deleted | None:
     announcements.forget_items(transaction, post, [item])
     uploads.forget_items(transaction, post, [item])
     if item == post:
-        connection.execute(delete(count_changes).filter_by(post=post))
+        connection.execute(_DROP_CHANGES, {"post": post})
     if not any(_sweep(transaction, deleted)):
         return None
     connection.execute(upsert(connection, remains).values(deleted._asdict()).on_conflict_do_nothing())
@@ -86,25 +88,24 @@ def make_way(transaction: Transaction, posts: list[int]) -> None:
 def _sweep(transaction: Transaction, deleted: Deleted) -> Iterator[bool]:
     """Takes a bounded part of each kind of row, text first, and after each tells whether more may be left."""
     connection, (post, item) = transaction.connection, deleted
-
-    def own(table: Table) -> ColumnElement[bool]:
-        return table.c.post == post if item == post else (table.c.post == post) & (table.c.item == item)
+    own = {"post": post} if item == post else {"post": post, "item": item}
 
     def drop(table: Table) -> bool:
-        return delete_some(connection, table, own(table), _ROWS_A_STEP)
+        dropped = connection.execute(delete_some(table, *own), own | {"limit": _ROWS_A_STEP})
+        return dropped.rowcount == _ROWS_A_STEP
 
     yield log.erase(connection, [item], _ROWS_A_STEP)
     yield from map(drop, (holds, revisions))
     if item == post:
         yield _drop_comments(transaction, post)
         yield viewing.forget_post(transaction, post)
-    yield reputation.forget_some(connection, own(ledger))
+    yield reputation.forget_some(connection, **own)
     yield from map(drop, (votes, past_scores) if item == post else (votes,))
 
 
 def _drop_comments(transaction: Transaction, post: int) -> bool:
     connection = transaction.connection
-    ids = list(connection.scalars(select(comments.c.id).filter_by(post=post).limit(_COMMENTS_A_STEP)))
+    ids = list(connection.scalars(_SOME_COMMENTS, {"post": post, "limit": _COMMENTS_A_STEP}))
     if not ids:
         return False
     if log.erase(connection, ids, _ROWS_A_STEP):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, select, update
 
 from ..protocol.errors import Refusal
 from ..protocol.media import names_in
@@ -31,6 +31,11 @@ _KEPT = _u.expires_at.is_distinct_from(0)
 _USED = exists().where(_use.upload == _u.name)
 # A moderator has removed one of the owner's own items, and no other use makes up for that.
 CONDEMNS = (_use.status == "removed") & (_use.audience == _u.owner)
+_FOLLOW = update(upload_uses).filter_by(post=bindparam("p"), item=bindparam("i"), profile="")
+_OF_ITEMS = (_use.post == bindparam("post")) & among("ids", _use.item)
+_CONDEMNED = select(_u.name).join(upload_uses, _u.name == _use.upload).where(_OF_ITEMS, CONDEMNS)
+_END_USES = delete(upload_uses).returning(_use.upload)
+_END_USES_OF_ITEMS = _END_USES.where(_OF_ITEMS, _use.profile == "")
 
 
 class Upload(NamedTuple):
@@ -146,21 +151,19 @@ def _state(status: str, author: str | None, community: str | None) -> tuple[str,
 def follow_status(connection: Connection, post: int, row: "PostRow | CommentRow") -> None:
     """For whatever changes an item's status."""
     status, audience = _state(row.status, row.author, row.community)
-    own = update(upload_uses).filter_by(post=post, item=row.id, profile="")
-    connection.execute(own.values(status=status, audience=audience))
+    connection.execute(_FOLLOW, {"p": post, "i": row.id, "status": status, "audience": audience})
 
 
 def set_for_profile(
     connection: Connection, actor: Actor, user: str, before: set[str], names: set[str]
 ) -> None:
     _attach_added(connection, actor, (0, 0, user), before, names)
-    _release(connection, _use.post == 0, _use.item == 0, _use.profile == user, _use.upload.not_in(names))
+    dropped = _END_USES.filter_by(post=0, item=0, profile=user).where(_use.upload.not_in(names))
+    _delete_unused(connection, connection.scalars(dropped).all())
 
 
-def _release(connection: Connection, *which: ColumnElement[bool], **parameters: object) -> None:
-    if names := connection.scalars(
-        delete(upload_uses).where(*which).returning(_use.upload), parameters
-    ).all():
+def _delete_unused(connection: Connection, names: Collection[str]) -> None:
+    if names:
         unused = update(uploads).where(among("names", _u.name), ~_USED).values(_DELETED)
         connection.execute(unused, {"names": names})
 
@@ -175,17 +178,11 @@ def remove(transaction: Transaction, request: Deletion) -> None:
     _delete(transaction.connection, [name])
 
 
-def _delete_removed(connection: Connection, post: int, ids: Collection[int]) -> None:
-    """Or deleting a removed item would bring back an image with other uses."""
-    query = select(_u.name).join_from(upload_uses, uploads, _u.name == _use.upload)
-    query = query.where(_use.post == post, among("ids", _use.item), CONDEMNS)
-    _delete(connection, connection.scalars(query, {"ids": list(ids)}).all())
-
-
 def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
-    _delete_removed(transaction.connection, post, ids)
-    which = _use.post == post, _use.profile == "", among("ids", _use.item)
-    _release(transaction.connection, *which, ids=list(ids))
+    connection, which = transaction.connection, {"post": post, "ids": list(ids)}
+    # Or deleting a removed item would bring back an image with other uses.
+    _delete(connection, connection.scalars(_CONDEMNED, which).all())
+    _delete_unused(connection, connection.scalars(_END_USES_OF_ITEMS, which).all())
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:

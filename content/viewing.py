@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, select
+from sqlalchemy import Connection, bindparam, delete, exists, func, select
 
 from ..protocol.models import Post
 from ..protocol.names import user_source
 from ..protocol.viewing import DayOfViews, ViewFigures
-from ..store.dialects import among, chosen_by, delete_some, insert_rows
+from ..store.dialects import among, chosen_by, insert_rows
 from ..store.tables import posts
 from ..store.tables.viewing import closed_days, view_days, view_records
 from ..store.transaction import Transaction
@@ -27,6 +27,9 @@ _EXISTING = select(posts.c.id).where(among("ids", posts.c.id))
 _EARLIER = select(_r.post, _r.viewer, _r.created_at).where(among("keys", _r.day, _r.post, _r.viewer))
 # Asked for apart, each is one step in an index.
 _DAY_RANGE = select(select(func.min(_r.day)).scalar_subquery(), select(func.max(_r.day)).scalar_subquery())
+_DROP_DAYS = delete(view_days).filter_by(post=bindparam("post"))
+_of_post = select(*_KEY).where(among("days", _r.day), _r.post == bindparam("post"))
+_DROP_RECORDS = delete(view_records).where(chosen_by(_of_post.limit(bindparam("limit"))))
 
 
 class Sighting(NamedTuple):
@@ -108,9 +111,9 @@ def open_days(connection: Connection) -> list[int]:
 def forget_post(transaction: Transaction, post: int) -> bool:
     """One bounded step. Tells whether more may be left."""
     connection = transaction.connection
-    connection.execute(delete(view_days).filter_by(post=post))
-    records = among("days", _r.day) & (_r.post == post)
-    return delete_some(connection, view_records, records, STEP_ROWS, days=recorded_days(connection))
+    connection.execute(_DROP_DAYS, {"post": post})
+    some = {"post": post, "days": recorded_days(connection), "limit": STEP_ROWS}
+    return connection.execute(_DROP_RECORDS, some).rowcount == STEP_ROWS
 
 
 def forget_user(transaction: Transaction, user: str) -> bool:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Delete,
     Dialect,
     FromClause,
     Select,
@@ -80,13 +81,11 @@ def _insert_of(dialect: str, table: Table, names: tuple[str, ...]) -> str:
     return f"{insert} SELECT * FROM unnest({', '.join(arrays)})"
 
 
-def delete_some(
-    connection: Connection, table: Table, which: ColumnElement[bool], limit: int, **parameters: Any
-) -> bool:
-    """Deletes at most so many rows, and tells whether more may be left."""
-    key = list(table.primary_key)
-    some = select(*key).where(which).limit(limit)
-    return connection.execute(delete(table).where(chosen_by(some)), parameters).rowcount == limit
+@cache
+def delete_some(table: Table, *names: str) -> Delete:
+    """A DELETE of at most `limit` rows, in which these columns equal the parameters of the same names."""
+    some = select(*table.primary_key).filter_by(**{name: bindparam(name) for name in names})
+    return delete(table).where(chosen_by(some.limit(bindparam("limit"))))
 
 
 @contextmanager

@@ -62,7 +62,7 @@ async def test_deleted_text_is_in_no_table_no_replay_and_no_answer(site):
 
 
 async def test_erasing_a_user_removes_their_content_votes_follows_and_profile(site, monkeypatch):
-    for name in "POSTS", "COMMENTS", "RELATIONS":
+    for name in "ITEMS", "RELATIONS":
         monkeypatch.setattr(f"feedline.content.erasure._{name}_A_STEP", 2)
     ann, bob, backend = site.client("ann"), site.client("bob"), site.backend()
     await community(site, "club", "ann", private=True)
