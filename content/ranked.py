@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, bindparam, func, select, tuple_
 
 from ..store.dialects import first_of_each
-from ..store.tables import head, post_sources, posts
+from ..store.log import read_head
+from ..store.tables import post_sources, posts
 from .graph import home_sources
 from .listings import leading
 from .past_scores import AS_OF, votes_then
@@ -68,8 +69,6 @@ def _changed(in_home: bool) -> Select[*tuple[Any, ...]]:
         select(c.post, *votes_then(c.post, c.post, posts.c.ups, posts.c.downs))
         .join(posts, posts.c.id == c.post)
         .where(c.source.in_(home_sources()) if in_home else c.source == _SOURCE, c.version > AS_OF)
-        # If the log has not moved, no source need be asked.
-        .where(select(head.c.seq).scalar_subquery() > AS_OF)
     )
 
 
@@ -82,7 +81,8 @@ def places(connection: Connection, ranking: Ranking, after: Place, limit: int, s
         (value, post) for value, post in connection.execute(query, parameters | window).all()
     }
     # Read second, so that a post which changes in between is found twice rather than not at all.
-    for post, ups, downs in connection.execute(_changed(in_home), parameters):
+    moved = read_head(connection).seq > as_of
+    for post, ups, downs in connection.execute(_changed(in_home), parameters) if moved else ():
         if post > floor and (place := (RANKS[rank](post, ups, downs), post)) < after:
             found.add(place)
     return sorted(found, reverse=True)[:limit]
