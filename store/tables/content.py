@@ -43,7 +43,8 @@ post_sources = Table(
     *zeroed("hot", "score", "version"),
     Index("post_sources_hot", "source", "hot", "post", "version"),
     Index("post_sources_top", "source", "score", "post", "version"),
-    Index("post_sources_changed", "source", "version"),
+    # Without the post, PostgreSQL would rather read all of a source from one of the two above.
+    Index("post_sources_changed", "source", "version", "post"),
     sqlite_with_rowid=False,
 )
 

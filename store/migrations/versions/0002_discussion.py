@@ -42,7 +42,7 @@ def upgrade() -> None:
     op.execute("UPDATE post_sources SET hot = (post >> 21) * 200 / 9")
     op.create_index("post_sources_hot", "post_sources", ["source", "hot", "post", "version"])
     op.create_index("post_sources_top", "post_sources", ["source", "score", "post", "version"])
-    op.create_index("post_sources_changed", "post_sources", ["source", "version"])
+    op.create_index("post_sources_changed", "post_sources", ["source", "version", "post"])
 
     op.create_table(
         "communities",
