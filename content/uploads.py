@@ -32,7 +32,8 @@ _USED = exists().where(_use.upload == _u.name)
 # A moderator has removed one of the owner's own items, and no other use makes up for that.
 CONDEMNS = (_use.status == "removed") & (_use.audience == _u.owner)
 _FOLLOW = update(upload_uses).filter_by(post=bindparam("p"), item=bindparam("i"), profile="")
-_OF_ITEMS = (_use.post == bindparam("post")) & among("ids", _use.item)
+# By whole keys, or PostgreSQL reads all of a huge thread's.
+_OF_ITEMS = among("keys", _use.post, _use.item)
 _CONDEMNED = select(_u.name).join(upload_uses, _u.name == _use.upload).where(_OF_ITEMS, CONDEMNS)
 _END_USES = delete(upload_uses).returning(_use.upload)
 _END_USES_OF_ITEMS = _END_USES.where(_OF_ITEMS, _use.profile == "")
@@ -179,7 +180,7 @@ def remove(transaction: Transaction, request: Deletion) -> None:
 
 
 def forget_items(transaction: Transaction, post: int, ids: Collection[int]) -> None:
-    connection, which = transaction.connection, {"post": post, "ids": list(ids)}
+    connection, which = transaction.connection, {"keys": [(post, item) for item in ids]}
     # Or deleting a removed item would bring back an image with other uses.
     _delete(connection, connection.scalars(_CONDEMNED, which).all())
     _delete_unused(connection, connection.scalars(_END_USES_OF_ITEMS, which).all())
