@@ -203,21 +203,15 @@ def first_of_each(
     )
 
 
-def values_of(dialect: str, parameter: str, column: ColumnElement[Any]) -> Subquery:
-    """The one-tuples of a list parameter, as a table with that one column."""
-    unpacked = text(_unpack(dialect, f":{parameter}", [column])).bindparams(
-        bindparam(parameter, type_=_AsJson())
-    )
-    return unpacked.columns(sql_column("field0", column.type)).subquery()
+def values_of(dialect: str, parameter: str, *columns: ColumnElement[Any]) -> Subquery:
+    """The tuples of a list parameter, as a table typed like these columns. One too short ends in nulls."""
+    unpacked = text(_unpack(dialect, f":{parameter}", columns))
+    fields = (sql_column(f"field{n}", column.type) for n, column in enumerate(columns))
+    return unpacked.bindparams(bindparam(parameter, type_=_AsJson())).columns(*fields).subquery()
 
 
 def rows_of(dialect: str, parameter: str, columns: Mapping[str, ColumnElement[Any]]) -> CTE:
-    """The tuples of a list parameter, as a table with these names, typed like these columns. A tuple that is
-    too short ends in nulls."""
-    unpacked = text(_unpack(dialect, f":{parameter}", list(columns.values()))).bindparams(
-        bindparam(parameter, type_=_AsJson())
-    )
-    fields = unpacked.columns(*(sql_column(f"field{n}", c.type) for n, c in enumerate(columns.values())))
-    named = (field.label(name) for name, field in zip(columns, fields.subquery().c, strict=True))
-    # Otherwise the JSON is read again wherever a column is used.
+    """The same with these names, and unpacked once, however often its columns are used."""
+    fields = values_of(dialect, parameter, *columns.values()).c
+    named = (field.label(name) for name, field in zip(columns, fields, strict=True))
     return select(*named).cte().prefix_with("MATERIALIZED")
