@@ -6,6 +6,8 @@ import click
 import uvloop
 from click.core import ParameterSource
 
+from ..demo.settings import TAKEN
+from ..settings import Settings
 from .access_flags import access_flags
 from .options import node_flags, settings_of
 
@@ -16,13 +18,21 @@ from .options import node_flags, settings_of
 def demo(**flags: Any) -> None:
     """Run a node with sample people who keep posting, voting and commenting.
 
-    Its data is its own, in the folder `demo` of the data dir, so it takes no --database.
+    Its data is its own, in the folder `demo` of the data dir. It uses no other store and calls no webhook,
+    whatever the environment names.
     """
-    for name in "database", "redis", "workers", "role":
+    for name in sorted(flags.keys() - TAKEN):
         if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
             raise click.UsageError(
-                f"the demo is one node with data of its own, so it takes no --{name}: use `feedline serve`"
+                "the demo is one node that keeps its data to itself, "
+                f"so it takes no --{name.replace('_', '-')}: use `feedline serve`"
             )
     from ..demo import running
 
     uvloop.run(running.run(settings_of(flags)))
+
+
+# They are known only so that their refusal can give its reason.
+for option in demo.params:
+    if isinstance(option, click.Option) and option.name in Settings.__dataclass_fields__:
+        option.hidden = option.name not in TAKEN

@@ -1,7 +1,6 @@
 """Puts the demo on a port."""
 
 import asyncio
-from dataclasses import replace
 from functools import partial
 
 from ...clients import Client
@@ -12,11 +11,11 @@ from ..node import open_node
 from ..serving import bind, serving, until_stopped, url_of
 from ..settings import Settings
 from . import activity, history, sign_in
+from .settings import kept_apart
 
 
 async def run(settings: Settings) -> None:
-    real = replace(settings, database=None, redis=None, purge_url=None, role="all")
-    own = replace(real, data_dir=real.data_dir / "demo", secret=None)
+    real, own = Settings(data_dir=settings.data_dir, secret=settings.secret), kept_apart(settings)
 
     with bind(own.host, own.port) as listener:
         # The wildcard is no address to open, and the sample sign-in would refuse it.
@@ -26,7 +25,10 @@ async def run(settings: Settings) -> None:
         async with open_node(own, more_secrets=[real_secret]) as services:
             app = make_app(services)
             sign_in.add_routes(app, secret)
-            async with serving(app, listener), activity.backend_client(url, secret) as backend:
+            async with (
+                serving(app, listener, own.patience_seconds),
+                activity.backend_client(url, secret) as backend,
+            ):
                 await history.write_posts(backend)
                 background = Background()
                 background.start("sample history", partial(_discuss_once, backend))

@@ -2,8 +2,11 @@
 
 import asyncio
 import signal
+import socket
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -11,7 +14,10 @@ from feedline.clients import Client, FeedlineError
 from feedline.server.api.app import make_app
 from feedline.server.demo import activity, history, sign_in
 from feedline.server.demo.cast import PEOPLE
+from feedline.server.demo.settings import kept_apart
+from feedline.server.settings import Settings
 
+from ..content.media.test_uploads import picture
 from ..support.nodes import NodeProcess, run_feedline
 from ..support.site import SECRET, Site, until
 
@@ -114,11 +120,54 @@ async def test_the_demo_and_real_data_stay_apart(tmp_path, stack):
             await sample_token(node.url, "otter")
 
 
-def test_an_explicit_database_is_refused(tmp_path):
-    result = run_feedline("demo", "--database", f"sqlite:///{tmp_path}/real.db", cwd=tmp_path)
+async def test_a_real_servers_webhooks_and_images_are_left_alone(tmp_path, stack, aiohttp_raw_server):
+    calls = []
+
+    async def receive(request):
+        calls.append(request.path)
+        return web.Response(status=204)
+
+    real = f"http://127.0.0.1:{(await aiohttp_raw_server(receive)).port}"
+    variables = {f"FEEDLINE_{name}_URL": f"{real}/{name}" for name in ("PUSH", "GATE", "PURGE", "PUBLIC")}
+    variables |= {
+        "FEEDLINE_WEBHOOK_SECRET": "whsec_" + "A" * 32,
+        "FEEDLINE_MEDIA_DIR": str(tmp_path / "real"),
+    }
+    demo = stack.enter_context(NodeProcess(tmp_path, command="demo", **variables))
+    await announced(demo)
+    otter = await stack.enter_async_context(Client(demo.url, await sample_token(demo.url, "otter")))
+
+    image = await otter.upload_image(picture())
+    assert (await otter.create_post("Look", media=[image])).status == "live"
+    assert image.url.startswith(demo.url)
+    assert list((tmp_path / "data" / "demo" / "media").rglob(image.url.rpartition("/")[2]))
+    assert not calls and not (tmp_path / "real").exists()
+
+
+def test_no_address_folder_or_key_of_a_real_server_is_taken():
+    endings = "_url", "_dir", "secret", "_key", "_key_id", "database", "redis"
+    names = [each.name for each in fields(Settings) if each.name.endswith(endings)]
+    assert {"push_url", "s3_url", "media_dir"} < set(names)
+    given = Settings(**dict.fromkeys(names, Path("real")), port=9)
+    assert kept_apart(given) == Settings(data_dir=Path("real/demo"), port=9)
+
+
+async def test_a_client_that_reads_nothing_is_dropped_as_the_flag_says(tmp_path):
+    with NodeProcess(tmp_path, "--patience-seconds", 0.5, command="demo") as demo, socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4_096)
+        client.connect(("127.0.0.1", demo.port))
+        client.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n")
+        ends = f"0100007F:{demo.port:04X} 0100007F:{client.getsockname()[1]:04X}"
+        await until(lambda: ends not in Path("/proc/net/tcp").read_text())
+        assert client.recv(12) == b"HTTP/1.1 200"
+
+
+@pytest.mark.parametrize("flag", ["--database", "--media-dir"])
+def test_an_explicit_store_is_refused(tmp_path, flag):
+    result = run_feedline("demo", "--port", 0, flag, "real", cwd=tmp_path)
     assert result.returncode == 2
     [line] = result.stderr.splitlines()
-    assert "takes no --database" in line
+    assert f"takes no {flag}" in line
     assert not list(tmp_path.iterdir())
 
 
