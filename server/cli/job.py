@@ -7,14 +7,19 @@ import click
 import uvloop
 
 from ..settings import Settings
+from .access_flags import access_flags
 from .options import node_flags, settings_of
 
 
 @click.command()
 @click.argument("name")
 @node_flags
+@access_flags
 def job(name: str, **flags: Any) -> None:
-    """Run a scheduled job once, now. Give it the flags of `serve`. It is safe beside running nodes."""
+    """Run a scheduled job once, now. It is safe beside running nodes.
+
+    Give it the flags of `serve`: it takes them all, and ignores those that only concern serving.
+    """
     uvloop.run(_run(name, settings_of(flags)))
 
 

@@ -16,6 +16,7 @@ from feedline.server.cli import feedline
 from ..support.nodes import NodeProcess, complaint, environment, run_feedline
 from ..support.processes import free_port
 from ..support.site import SECRET
+from ..support.templates import copy_sqlite
 
 
 @pytest.fixture(autouse=True)
@@ -102,6 +103,13 @@ def test_every_flag_has_its_variable():
     assert flags
     for flag in flags:
         assert flag.envvar == "FEEDLINE_" + flag.opts[0][2:].replace("-", "_").upper()
+
+
+def test_job_takes_every_flag_of_serve(tmp_path, sqlite_template):
+    of_serve, of_job = ({flag.name for flag in feedline.commands[name].params} for name in ("serve", "job"))
+    assert of_serve < of_job
+    copy_sqlite(sqlite_template, tmp_path / "feedline-data")
+    assert run_feedline("job", "retention", "--write-rate", "off").stdout == "Ran retention.\n"
 
 
 def test_token_carries_its_flags_as_claims():
