@@ -4,24 +4,36 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 
 from ..protocol.errors import SetupError
 from ..store import settings as stored
 from ..store.database import Database, Unavailable
-from ..store.opening import open_database
+from ..store.opening import NAME_THE_STORE, open_database
 from ..store.writer import Writer
 from . import data_dir
 from .settings import Settings
 
 
 @asynccontextmanager
-async def open_store(settings: Settings) -> AsyncGenerator[Database]:
-    database = await open_database(data_dir.prepared(settings.database_place))
+async def open_store(settings: Settings, *, create: bool = True) -> AsyncGenerator[Database]:
+    """Work on existing data must not `create`, or with a mistyped name it would succeed on none."""
+    place = settings.database_place
+    if not create and isinstance(place, Path):
+        _require_file(place)
+    database = await open_database(data_dir.prepared(place), create=create)
     try:
         await store_threshold(database, settings)
         yield database
     finally:
         await database.close()
+
+
+def _require_file(path: Path) -> None:
+    try:
+        path.stat()
+    except OSError as error:
+        raise SetupError(f"there is no database at {path} ({error.strerror}): {NAME_THE_STORE}") from None
 
 
 async def store_threshold(database: Database, settings: Settings) -> None:
@@ -30,9 +42,11 @@ async def store_threshold(database: Database, settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def open_for_writing(settings: Settings, work: str) -> AsyncGenerator[tuple[Database, Writer]]:
+async def open_for_writing(
+    settings: Settings, work: str, *, create: bool = True
+) -> AsyncGenerator[tuple[Database, Writer]]:
     """For a command that writes beside any running nodes. `work` names it in the message of a failure."""
-    async with open_store(settings) as database:
+    async with open_store(settings, create=create) as database:
         # A running server finds these commits in the log by itself.
         writer = Writer(database, time.time, on_logged=lambda head: None)
         try:

@@ -22,12 +22,8 @@ def export(file: Path, **flags: Any) -> None:
     from ...content.archive import files
 
     settings = settings_of(flags)
-    if isinstance(place := settings.database_place, Path):
-        # Opening it would make an empty one, and a mistyped folder would give an empty backup.
-        if not place.exists():
-            raise SetupError(f"there is no database at {place}: give the server's --data-dir or --database")
-        if file.resolve() == place.resolve():
-            raise SetupError(f"{file} is the database itself: name another file")
+    if isinstance(place := settings.database_place, Path) and file.resolve() == place.resolve():
+        raise SetupError(f"{file} is the database itself: name another file")
 
     # Reading SQLite never returns to the event loop, which would put a cancellation off until the end.
     for number in signal.SIGINT, signal.SIGTERM:
@@ -46,7 +42,7 @@ async def _export(settings: Settings, write: Callable[[bytes], object]) -> int:
     from ...store.database import Unavailable
     from ..stores import open_store
 
-    async with open_store(settings) as database:
+    async with open_store(settings, create=False) as database:
         try:
             return await database.read(dump, write, progress)
         except Unavailable as error:

@@ -28,7 +28,7 @@ async def _run(name: str, settings: Settings) -> None:
     from ..scheduler import run_now
     from ..stores import open_for_writing
 
-    async with open_for_writing(settings, "job") as (database, writer):
+    async with open_for_writing(settings, "job", create=False) as (database, writer):
         jobs = upkeep_of(database, writer, settings, time.time).jobs
         if name not in jobs:
             raise click.UsageError(f"there is no job {name!r}: with these flags there are {', '.join(jobs)}")

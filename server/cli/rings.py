@@ -58,7 +58,7 @@ def _run(flags: dict[str, Any], work: Callable[["Database", "Writer"], Awaitable
     from ..stores import open_for_writing
 
     async def run() -> T:
-        async with open_for_writing(settings_of(flags), "command") as (database, writer):
+        async with open_for_writing(settings_of(flags), "command", create=False) as (database, writer):
             return await work(database, writer)
 
     try:

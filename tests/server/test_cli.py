@@ -66,6 +66,19 @@ def test_a_missing_postgresql_database(postgres):
     assert '"absent" does not exist' in complaint(serve("--database", postgres.url("absent")))
 
 
+@pytest.mark.parametrize("command", ["export out", "job retention", "rings list"])
+def test_work_on_existing_data_refuses_a_mistyped_data_dir(tmp_path, command):
+    line = complaint(run_feedline(*command.split(), "--data-dir", "typo"))
+    assert "there is no database at typo/feedline.db" in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_work_on_existing_data_refuses_a_database_without_tables(postgres):
+    url = postgres.new_database()
+    assert "has no tables of Feedline's" in complaint(run_feedline("export", "out", "--database", url))
+    assert "Created the tables" in run_feedline("migrate", "--database", url).stdout
+
+
 def test_postgresql_without_a_secret(postgres):
     assert "set FEEDLINE_SECRET" in complaint(serve("--database", postgres.url(), FEEDLINE_SECRET=None))
 
