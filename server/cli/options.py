@@ -62,14 +62,20 @@ def settings_of(flags: dict[str, Any]) -> Settings:
     return Settings(**flags, **secrets)
 
 
-store_flags = _together(
+_database_flags = _together(
     _setting(
         "--data-dir",
         "Holds the SQLite database and the secret.",
         type=click.Path(file_okay=False, path_type=Path),
     ),
     _setting("--database", "A postgresql:// URL.  [default: SQLite in the data dir]", metavar="URL"),
-    _setting("--redis", "A redis://, rediss://, redis+sentinel:// or redis+cluster:// URL.", metavar="URL"),
+)
+
+store_flags = _together(
+    _database_flags,
+    _setting(
+        "--redis", "Not used here. Accepted so that one set of flags suits each command.", metavar="URL"
+    ),
 )
 
 threshold_flag = _setting(
@@ -105,7 +111,8 @@ _media_flags = _together(
 node_flags = _together(
     _setting("--host", "The address to listen on."),
     _setting("--port", "The port to listen on; 0 takes a free one.", type=click.IntRange(0, 65535)),
-    store_flags,
+    _database_flags,
+    _setting("--redis", "A redis://, rediss://, redis+sentinel:// or redis+cluster:// URL.", metavar="URL"),
     _setting(
         "--workers",
         "Processes on the one port. More than one needs PostgreSQL and Redis.",

@@ -118,6 +118,14 @@ def test_every_flag_has_its_variable():
         assert flag.envvar == "FEEDLINE_" + flag.opts[0][2:].replace("-", "_").upper()
 
 
+def test_help_says_where_redis_is_not_used():
+    *others, serving = (
+        next(flag.help for flag in feedline.commands[name].params if flag.name == "redis")
+        for name in ("token", "import", "export", "migrate", "serve")
+    )
+    assert all("Not used" in each for each in others) and "redis://" in serving
+
+
 def test_job_takes_every_flag_of_serve(tmp_path, sqlite_template):
     of_serve, of_job = ({flag.name for flag in feedline.commands[name].params} for name in ("serve", "job"))
     assert of_serve < of_job
