@@ -15,12 +15,15 @@ from prometheus_client import Counter
 from sqlalchemy import Connection, bindparam, select
 
 from ..content import items
+from ..protocol.media import PATH
 from ..protocol.names import EVERYONE, key_of
 from ..protocol.position import Position
 from ..store import log, readers
 from ..store.database import Database
+from ..store.dialects import among
 from ..store.log import Event, Scan
 from ..store.tables import events, head
+from ..store.tables.uploads import upload_uses
 from .webhooks import Webhook, WebhookFailed
 
 logger = logging.getLogger(__name__)
@@ -48,6 +51,12 @@ _LEFT_UNESCAPED = "", "!'()*", ":", "!$&'()*+,;=:@"
 _seq, _start = events.c.seq, bindparam("start", type_=events.c.seq.type)
 _ends = (_seq == _start) | (_seq == select(head.c.seq).scalar_subquery())
 _CHANGES = Scan(select(_seq).where(_seq >= _start, _ends | events.c.type.in_(_KINDS)), 200, 2 << 20)
+# Past this many, all is purged instead.
+_MAX_IMAGES = 1_000
+_use = upload_uses.c
+_IMAGES = select(_use.upload).distinct().limit(bindparam("limit"))
+_IN_THREADS = _IMAGES.where(among("posts", _use.post))
+_IN_COMMENTS = _IMAGES.where(among("comments", _use.post, _use.item))
 
 
 class _Purge(NamedTuple):
@@ -97,9 +106,10 @@ def _due(connection: Connection, after: Position | None) -> _Purge:
         # If the position has gone, nobody knows what changed in between.
         return _Purge([], after is not None, log.read_head(connection), False)
     changes = [event for event in chunk.events if event.type in _KINDS]
-    everything = any(EVERYONE in event.sources for event in changes)
+    images = _images(connection, changes)
+    everything = len(images) > _MAX_IMAGES or any(EVERYONE in event.sources for event in changes)
     return _Purge(
-        _paths(connection, changes),
+        _paths(connection, changes) + images[:_MAX_IMAGES],
         everything,
         chunk.events[-1].position if chunk.events else after,
         chunk.cut,
@@ -122,6 +132,22 @@ def _paths(connection: Connection, changes: Sequence[Event]) -> list[str]:
                 names |= {items.FOREIGN_PREFIX + each for each in _spellings(foreign_id)}
             paths |= {path.format(each) for path in _pages(event, kind) for each in names}
     return sorted(paths)
+
+
+def _images(connection: Connection, changes: Sequence[Event]) -> list[str]:
+    """Of what was held or removed. What was deleted has left no record of its images."""
+    posts = [event.item for event in changes if event.type == "post.deleted"]
+    comments = [
+        (int(orjson.loads(event.data)["post_id"]), event.item)
+        for event in changes
+        if event.type == "comment.deleted"
+    ]
+    names: set[str] = set()
+    if posts:
+        names.update(connection.scalars(_IN_THREADS, {"posts": posts, "limit": _MAX_IMAGES + 1}))
+    if comments:
+        names.update(connection.scalars(_IN_COMMENTS, {"comments": comments, "limit": _MAX_IMAGES + 1}))
+    return [PATH + name for name in sorted(names)]
 
 
 def _pages(event: Event, kind: str) -> list[str]:

@@ -3,9 +3,12 @@ import base64
 import pytest
 import standardwebhooks
 from aiohttp import web
+from feedline.fanout import purges
 from feedline.protocol.errors import SetupError
 from feedline.store import readers
 
+from ..content.media.test_uploads import stored
+from ..support.discussion import moderate
 from ..support.site import until
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for webhooks in tests").decode()
@@ -57,6 +60,35 @@ async def test_a_removal_names_its_pages_in_a_signed_call_that_is_retried(start_
     await until(lambda: len(calls) == 2)
     assert calls[0] == calls[1]
     assert (await purged_after("PUT", "/v1/communities/news", {"private": True}))["everything"]
+
+
+@pytest.mark.parametrize("deployment", ["sqlite", "postgres"])
+async def test_a_removal_names_the_images_that_it_hides(start_site, aiohttp_raw_server, monkeypatch):
+    calls = []
+
+    async def receive(request):
+        calls.append((await request.json())["data"])
+        return web.Response(status=204)
+
+    hook = await aiohttp_raw_server(receive)
+    site = await start_site(purge_url=str(hook.make_url("/")), webhook_secret=SECRET)
+    await until(lambda: site.nodes[0].database.read(readers.position_of, "purges"))
+
+    async def purged_after(kind, item, status):
+        calls.clear()
+        await moderate(site, kind, item, status)
+        [call] = await until(lambda: calls)
+        return {path for path in call["paths"] if "/media/" in path}, call["everything"]
+
+    ann = site.client("ann")
+    of_post, of_comment, of_another = [await stored(site) for _ in range(3)]
+    post, another = await ann.create_post(of_post), await ann.create_post(of_another)
+    comment = await ann.request("POST", f"/v1/posts/{post.id}/comments", {"body": of_comment})
+    assert await purged_after("comment", comment["id"], "removed") == ({of_comment}, False)
+    await moderate(site, "comment", comment["id"], "live")
+    assert await purged_after("post", post.id, "held") == ({of_post, of_comment}, False)
+    monkeypatch.setattr(purges, "_MAX_IMAGES", 0)
+    assert await purged_after("post", another.id, "removed") == (set(), True)
 
 
 @pytest.mark.parametrize("deployment", ["sqlite"])
