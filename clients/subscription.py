@@ -136,6 +136,8 @@ class Subscription:
             self._failed(error)
 
         code = socket.close_code or aiohttp.WSCloseCode.ABNORMAL_CLOSURE
+        if code == CloseCode.SUSPENDED:
+            raise FeedlineError("suspended", "the server closed the socket, since the user is suspended")
         if code >= CloseCode.DISCONNECTED or code in _OUR_FAULT:
             raise FeedlineError("closed", f"the server closed the socket for good, with code {code}")
         # An expired token is left to the next `hello`, whose refusal names the cause.

@@ -162,6 +162,16 @@ async def test_losing_access_ends_the_loop(site):
         await reading
 
 
+async def test_a_suspension_ends_the_loop_and_is_named(site):
+    subscription = site.client("bot").subscribe("home")
+    reading = asyncio.create_task(first(subscription))
+    await until(subscription.connected.is_set)
+    await site.backend().suspend("bot")
+    with pytest.raises(FeedlineError) as caught:
+        await reading
+    assert caught.value.code == "suspended"
+
+
 async def test_a_wrong_url_is_raised_at_the_first_try(site, gateway, aiohttp_server):
     async def echo(request):
         await (socket := web.WebSocketResponse()).prepare(request)
