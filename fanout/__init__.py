@@ -1,1 +1,2 @@
-"""Work from the log outward: the relay into Redis, cached timelines, and the delivery probe."""
+"""Work from the log outward: the relay into Redis, cached timelines, counts, the bell, search indexing and
+webhooks. Also view pings and the delivery probe."""

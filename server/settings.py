@@ -1,4 +1,8 @@
-"""What an operator can set. server/cli/options.py gives each a flag and an environment variable."""
+"""A node's settings.
+
+server/cli/ gives most a flag and an environment variable, and secrets only a variable. `probe_seconds` and
+`supervisor` have neither.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
