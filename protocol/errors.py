@@ -65,6 +65,10 @@ class Refusal(Exception):
         return {"code": self.code, "message": self.message.encode(errors="replace").decode()}
 
 
+def internal_error() -> Refusal:
+    return Refusal("internal", "internal error: the server's log has the cause")
+
+
 class RateLimited(Refusal):
     def __init__(self, cause: str, wait_seconds: float) -> None:
         self.retry_seconds = math.ceil(wait_seconds)

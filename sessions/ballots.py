@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from itertools import takewhile
 from typing import Any
 
 from ..protocol import messages
 from ..protocol.discussion import Vote
-from ..protocol.errors import Refusal
+from ..protocol.errors import Refusal, internal_error
 from ..protocol.messages import CommandId, Message
 from .link import Link
 
@@ -24,12 +25,12 @@ class Ballots:
         # Not a deque, which would cost an idle socket 600 bytes for having voted once.
         self._waiting: list[tuple[CommandId, asyncio.Future[Vote]]] = []
 
-    async def add(self, command_id: CommandId, vote: asyncio.Future[Vote]) -> None:
+    def add(self, command_id: CommandId, vote: asyncio.Future[Vote]) -> Awaitable[None] | None:
+        """Returns what to wait for, if there is no room for another."""
         self._waiting.append((command_id, vote))
         if len(self._waiting) == 1:
             vote.add_done_callback(self._answer)
-        elif len(self._waiting) >= _MAX_WAITING:
-            await self.answered()
+        return self.answered() if len(self._waiting) >= _MAX_WAITING else None
 
     async def answered(self) -> None:
         while self._waiting:
@@ -49,5 +50,5 @@ def _reply(command_id: CommandId, vote: asyncio.Future[Vote]) -> Message:
         return messages.vote_reply(command_id, vote.result())
     if not isinstance(error, Refusal):
         logger.error("a vote failed", exc_info=error)
-        error = Refusal("internal", "internal error: the server's log has the cause")
+        error = internal_error()
     return messages.refusal(command_id, error)

@@ -1,18 +1,20 @@
 """Carries out the commands of a socket, in order."""
 
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from ..content import votes
 from ..protocol import messages
 from ..protocol.errors import CloseCode, Refusal
-from ..protocol.messages import CastVote, Command, CommandId, Hello, Numbered, Subscribe, Unsubscribe
+from ..protocol.messages import CastVote, Command, Hello, Numbered, Subscribe, Unsubscribe
 from ..protocol.names import Channel
 from .access.caller import Caller
 from .ballots import Ballots
 from .session import Session, admit
 
 
-async def execute(session: Session, raw: bytes, binary: bool) -> None:
+def execute(session: Session, raw: bytes, binary: bool) -> Awaitable[None] | None:
+    """Returns what is left to do. A vote, the commonest command, seldom leaves anything."""
     codec = session.link.format.codec
     try:
         if binary != codec.binary:
@@ -22,21 +24,30 @@ async def execute(session: Session, raw: bytes, binary: bool) -> None:
             )
         command: Command = codec.decode(raw, Command)
     except Refusal as refusal:
-        command_id: CommandId = None
+        numbered = Numbered()
         with suppress(Refusal):
-            command_id = codec.decode(raw, Numbered).id
+            numbered = codec.decode(raw, Numbered)
         with suppress(Refusal):
             _spend(session, 1)
-        await _votes_answered(session)
-        return session.link.send(messages.refusal(command_id, refusal))
+        return _refuse(session, numbered, refusal)
 
     try:
         # A first `hello` counts as a connect.
         if not isinstance(command, Hello) or session.caller:
             _spend(session, len(command.names()) if isinstance(command, Subscribe) else 1)
         if isinstance(command, CastVote):
-            return await _vote(session, command)
-        await _votes_answered(session)
+            (caller := _caller(session)).require("vote")
+            if session.host.guard.standings.is_clear(caller):
+                return _vote(session, command)
+    except Refusal as refusal:
+        return _refuse(session, command, refusal)
+    return _carry_out(session, command)
+
+
+async def _carry_out(session: Session, command: Command) -> None:
+    try:
+        if not isinstance(command, CastVote):
+            await _votes_answered(session)
         match command:
             case Hello():
                 await _hello(session, command)
@@ -44,12 +55,20 @@ async def execute(session: Session, raw: bytes, binary: bool) -> None:
                 await _subscribe(session, command)
             case Unsubscribe():
                 _unsubscribe(session, command)
+            case CastVote():
+                await session.host.guard.standings.check(_caller(session), writing=True)
+                if room := _vote(session, command):
+                    await room
     except Refusal as refusal:
-        await _votes_answered(session)
-        session.link.send(messages.refusal(command.id, refusal))
-        # The commands sent behind a first `hello` counted on it. A failed refresh leaves the old token.
-        if isinstance(command, Hello) and not (session.caller and session.caller.user):
-            session.link.close(CloseCode.of(refusal), refusal.message)
+        await _refuse(session, command, refusal)
+
+
+async def _refuse(session: Session, command: Numbered, refusal: Refusal) -> None:
+    await _votes_answered(session)
+    session.link.send(messages.refusal(command.id, refusal))
+    # The commands sent behind a first `hello` counted on it. A failed refresh leaves the old token.
+    if isinstance(command, Hello) and not (session.caller and session.caller.user):
+        session.link.close(CloseCode.of(refusal), refusal.message)
 
 
 def _spend(session: Session, count: int) -> None:
@@ -89,14 +108,11 @@ async def _subscribe(session: Session, command: Subscribe) -> None:
     )
 
 
-async def _vote(session: Session, command: CastVote) -> None:
+def _vote(session: Session, command: CastVote) -> Awaitable[None] | None:
     """Does not wait for the commit, so that the votes behind it can share that."""
-    caller = _caller(session)
-    caller.require("vote")
-    await session.host.guard.standings.check(caller, writing=True)
-    vote = session.host.writer.submit(votes.cast, votes.Ballot(caller.actor(), command.target, command.value))
+    ballot = votes.Ballot(_caller(session).actor(), command.target, command.value)
     session.ballots = session.ballots or Ballots(session.link)
-    await session.ballots.add(command.id, vote)
+    return session.ballots.add(command.id, session.host.writer.submit(votes.cast, ballot))
 
 
 async def _votes_answered(session: Session) -> None:

@@ -39,9 +39,12 @@ class Registry:
         headers, format = handshake.negotiate(request.headers)
         self._host.guard.rates.spend("connect", None, request.remote)
         link = WebSocket(format, commands.execute, limits.COMMAND_BYTES)
-        session = self._open(request, "101 Switching Protocols", headers, link)
+        early = self._take(request, "101 Switching Protocols", headers, link)
+        session = Session(self._host, link, request.remote)
         if self._host.guard.tokens.public:
             session.sign_in(SIGNED_OUT)
+        if early:
+            link.data_received(early)
         return AlreadyAnswered()
 
     async def open_event_stream(
@@ -51,16 +54,16 @@ class Registry:
         admission = await admit(self._host.streams, caller, [channel], since)
         await self._host.guard.standings.check(caller)
         self._host.require_room(caller)
-        session = self._open(request, "200 OK", sse.HEADERS | headers, sse.EventStream())
+        self._take(request, "200 OK", sse.HEADERS | headers, link := sse.EventStream())
+        session = Session(self._host, link, request.remote)
         session.sign_in(caller)
         session.subscribe(None, caller, admission)
         return AlreadyAnswered()
 
-    def _open(self, request: web.Request, status: str, headers: dict[str, str], link: Link[Any]) -> Session:
+    def _take(self, request: web.Request, status: str, headers: dict[str, str], link: Link[Any]) -> bytes:
         if socket := request.get_extra_info("socket"):
             self._admit(socket.fileno(), len(self))
-        take_over(request, status, headers, link)
-        return Session(self._host, link, request.remote)
+        return take_over(request, status, headers, link)
 
     def _enforce(self, standing: Standing) -> None:
         for session in list(self._host.roster.of(standing.id)):

@@ -33,8 +33,9 @@ def http_connections(server: web.Server) -> list[tuple[asyncio.Transport, int]]:
 
 def take_over(
     request: web.BaseRequest, status: str, headers: Mapping[str, str], protocol: asyncio.Protocol
-) -> None:
-    """Answers the request with this head, and gives the connection to `protocol`."""
+) -> bytes:
+    """Answers the request with this head, and gives the connection to `protocol`. Returns what has come
+    behind the request, which the caller must hand on before it waits."""
     http = request.protocol
     transport = http.transport
     if transport is None or transport.is_closing():
@@ -50,5 +51,4 @@ def take_over(
     transport.resume_reading()
     transport.write(f"HTTP/1.1 {status}\r\n{lines}\r\n".encode())
     protocol.connection_made(transport)
-    if early:
-        protocol.data_received(early)
+    return early

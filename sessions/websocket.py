@@ -1,4 +1,4 @@
-"""A WebSocket. It has a task and a parser only while it has input to work through."""
+"""A WebSocket. It has a parser only while it has input to work through, and a task only while that waits."""
 
 import asyncio
 import logging
@@ -23,9 +23,10 @@ _FRAMES_A_TURN = 32
 
 
 class _Input:
-    __slots__ = ("frames", "stream", "task")
+    __slots__ = ("count", "frames", "stream", "task")
 
     def __init__(self, deflate: bool, max_message_bytes: int) -> None:
+        self.count = 0
         self.stream = StreamReader()
         self.frames = read_frames(self.stream, deflate, max_message_bytes)
         self.task: asyncio.Task[None] | None = None
@@ -39,10 +40,11 @@ class WebSocket(Link[OwnerType]):
     def __init__(
         self,
         format: SocketFormat,
-        receive: Callable[[OwnerType, bytes, bool], Awaitable[None]],
+        receive: Callable[[OwnerType, bytes, bool], Awaitable[None] | None],
         max_message_bytes: int,
     ) -> None:
-        """`receive` is given each message and whether it is binary, and finishes before the next."""
+        """`receive` is given each message and whether it is binary. What it returns is awaited before the
+        next."""
         super().__init__(format)
         self._deflate = bool(format.window_bits)
         self._receive = receive
@@ -58,42 +60,48 @@ class WebSocket(Link[OwnerType]):
         self._heard_at, self._pinged_at = time.monotonic(), None
         pending = self._input = self._input or _Input(self._deflate, self._max_message_bytes)
         pending.stream.feed_data(data)
-        if pending.task is None:
-            pending.task = asyncio.create_task(self._work_through(pending), name="read a socket")
-        elif len(pending.stream.buffer) > _MAX_UNREAD_BYTES:
-            self.transport.pause_reading()
+        if pending.task:
+            if len(pending.stream.buffer) > _MAX_UNREAD_BYTES:
+                self.transport.pause_reading()
+        elif wait := self._work_through(pending):
+            pending.task = asyncio.create_task(self._go_on_after(wait, pending), name="read a socket")
 
-    async def _work_through(self, pending: _Input) -> None:
+    def _work_through(self, pending: _Input) -> Awaitable[None] | None:
+        """Returns what it must wait for, if it could not finish."""
         try:
-            for count, frame in enumerate(pending.frames, 1):
-                if frame is None:
+            for frame in pending.frames:
+                if frame is None or not self.open:
                     break
-                # Answers to a peer that does not read must not pile up.
-                await self.writable()
-                if not self.open:
-                    return
-                await self._handle(frame)
-                if count % _FRAMES_A_TURN == 0:
-                    await asyncio.sleep(0)
+                pending.count += 1
+                if self.paused or pending.count % _FRAMES_A_TURN == 0:
+                    return self._handle_later(frame)
+                if wait := self._handle(frame):
+                    return wait
             else:
                 self._input = None
             if not self.transport.is_closing():
                 self.transport.resume_reading()
-        except ProtocolError as error:
-            self.close(Standard.PROTOCOL_ERROR, str(error))
-        except UnicodeDecodeError:
-            self.close(Standard.INVALID_DATA, "text must be UTF-8")
-        except PayloadTooBig:
-            self.close(
-                Standard.MESSAGE_TOO_BIG, f"a message may hold at most {self._max_message_bytes} bytes"
-            )
-        except Exception:
-            logger.exception("a command failed")
-            self.close(CloseCode.INTERNAL_ERROR, "internal error")
-        finally:
-            pending.task = None
+        except Exception as error:
+            self._fail(error)
+        return None
 
-    async def _handle(self, frame: Frame) -> None:
+    async def _go_on_after(self, wait: Awaitable[None] | None, pending: _Input) -> None:
+        while wait:
+            try:
+                await wait
+            except Exception as error:
+                self._fail(error)
+            wait = self._work_through(pending)
+        pending.task = None
+
+    async def _handle_later(self, frame: Frame) -> None:
+        await asyncio.sleep(0)
+        # Answers to a peer that does not read must not pile up.
+        await self.writable()
+        if self.open and (wait := self._handle(frame)):
+            await wait
+
+    def _handle(self, frame: Frame) -> Awaitable[None] | None:
         payload = bytes(frame.data)
         if frame.opcode is Opcode.PING:
             self.write(Frame(Opcode.PONG, payload).serialize(mask=False))
@@ -102,7 +110,21 @@ class WebSocket(Link[OwnerType]):
         elif frame.fin and frame.opcode is not Opcode.PONG:
             if frame.opcode is Opcode.TEXT:
                 payload.decode()
-            await self._receive(self.owner, payload, frame.opcode is Opcode.BINARY)
+            return self._receive(self.owner, payload, frame.opcode is Opcode.BINARY)
+        return None
+
+    def _fail(self, error: Exception) -> None:
+        match error:
+            case ProtocolError():
+                self.close(Standard.PROTOCOL_ERROR, str(error))
+            case UnicodeDecodeError():
+                self.close(Standard.INVALID_DATA, "text must be UTF-8")
+            case PayloadTooBig():
+                most = self._max_message_bytes
+                self.close(Standard.MESSAGE_TOO_BIG, f"a message may hold at most {most} bytes")
+            case _:
+                logger.error("a command failed", exc_info=error)
+                self.close(CloseCode.INTERNAL_ERROR, "internal error")
 
     def check(self, now: float, patience_seconds: float) -> None:
         """Also finds a peer that vanished. Browsers answer pings by themselves, even in a hidden tab."""

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Middleware
 
-from ...protocol.errors import Refusal
+from ...protocol.errors import Refusal, internal_error
 from ...sessions.access.origins import PREFLIGHT, Origins
 from .metrics import count_request
 from .routes import refused
@@ -57,4 +57,4 @@ def _answer_to(error: Exception, request: web.Request) -> web.Response:
             return refused(Refusal("invalid_request", "the request's body is cut short or badly encoded"))
         case _:
             logger.error("%s %s failed", request.method, request.path, exc_info=error)
-            return refused(Refusal("internal", "internal error: the server's log has the cause"))
+            return refused(internal_error())

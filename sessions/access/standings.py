@@ -99,9 +99,18 @@ class Standings:
     async def suspend(self, user: str, *, suspended: bool) -> None:
         await self._amend(Amendment(user, suspended=suspended))
 
+    def is_clear(self, caller: Caller) -> bool:
+        """Whether `check` would pass without waiting or looking further, as it does for nearly everyone."""
+        return (
+            time.monotonic() <= self._trusted_until
+            and caller.issued_at > self._horizon
+            and caller.holder not in self._held
+            and caller.user not in self._held
+        )
+
     async def check(self, caller: Caller, *, writing: bool = False) -> None:
         """What it finds still holds when it returns, so a session that signs in at once misses nothing."""
-        if caller.user is None or caller.holder is None:
+        if caller.user is None or caller.holder is None or self.is_clear(caller):
             return
         if time.monotonic() > self._trusted_until:
             await self._catch_up(writing)

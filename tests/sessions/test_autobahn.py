@@ -32,7 +32,7 @@ class Echo:
         self.link = link
         link.owner = self
 
-    async def receive(self, payload, binary):
+    def receive(self, payload, binary):
         self.link.write(self.link.format.data_frame(payload, binary))
 
     def end(self):
@@ -42,7 +42,7 @@ class Echo:
 async def open_echo(request):
     headers, format = handshake.negotiate(request.headers)
     echo = Echo(WebSocket(format, Echo.receive, MAX_MESSAGE_BYTES))
-    take_over(request, "101 Switching Protocols", headers, echo.link)
+    assert not take_over(request, "101 Switching Protocols", headers, echo.link)
     return AlreadyAnswered()
 
 
