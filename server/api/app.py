@@ -28,8 +28,9 @@ from . import (
 )
 from .call import Services
 from .middleware import middleware
-from .reading import PARSER_OPTIONS, pass_over_deep_paths
+from .reading import PARSER_OPTIONS
 from .routes import Route, json_response
+from .targets import hasten
 
 ROUTES = [
     *channels.routes,
@@ -57,7 +58,7 @@ def make_app(node: Services) -> web.Application:
         middlewares=[middleware(node.origins)],
         handler_args=PARSER_OPTIONS,
     )
-    pass_over_deep_paths(app.router)
+    hasten(app.router)
     serves_users = node.settings.role != "background"
     # The router tries the resources under a prefix in turn, so a path's methods share one.
     resource_of = cache(app.router.add_resource)

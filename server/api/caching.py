@@ -38,7 +38,8 @@ async def shared_response(call: Call, answer: object) -> web.Response:
     }
     if kept:
         return web.Response(status=304, headers=headers)
-    return web.Response(body=body, headers=headers | {"Content-Type": "application/json"})
+    headers["Content-Type"] = "application/json"
+    return web.Response(body=body, headers=headers)
 
 
 async def _kept(call: Call, etag: str) -> str | None:

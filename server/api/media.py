@@ -14,8 +14,9 @@ from ...protocol.errors import Refusal
 from ...protocol.media import CONTENT_TYPES, NAME, PATH, Uploaded
 from ...protocol.models import Name
 from .call import Call, Services
-from .reading import convert, query_of
+from .reading import convert
 from .routes import Routes, bearer_token
+from .targets import query_of
 
 routes = Routes()
 

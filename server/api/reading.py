@@ -1,31 +1,25 @@
-"""The parts of a request, as checked values."""
+"""A request's body and sender, as checked values."""
 
 import asyncio
 import codecs
 import logging
-import re
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from aiohttp.web_urldispatcher import MatchInfoError
 
 from ...protocol import limits
 from ...protocol.codec import JSON, invalid
 from ...protocol.errors import Refusal
 from ...sessions.access.addresses import client_address
 
-_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 # Tells zlib to take either a gzip or a deflate header.
 _GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
-# Far more than any route has.
-_MAX_SEGMENTS = 32
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -40,44 +34,11 @@ _logger.addFilter(_is_our_fault)
 PARSER_OPTIONS = {"auto_decompress": False, "logger": _logger, "max_line_size": limits.REQUEST_BYTES}
 
 
-def pass_over_deep_paths(router: web.UrlDispatcher) -> None:
-    """The router copies the path for each of its segments. With a line that long, that takes seconds, and it
-    comes before any middleware."""
-    resolve = router.resolve
-
-    async def resolve_if_shallow(request: web.Request) -> web.UrlMappingMatchInfo:
-        if request.rel_url.raw_path.count("/") > _MAX_SEGMENTS:
-            return MatchInfoError(web.HTTPNotFound())
-        return await resolve(request)
-
-    router.resolve = resolve_if_shallow
-
-
 def from_client(request: web.Request, proxies: Sequence[IPv4Network | IPv6Network]) -> web.Request:
     """The request with the client's address as its `remote`, in place of a proxy's."""
     if not (proxies and request.remote and (forwarded := request.headers.getall("X-Forwarded-For", ()))):
         return request
     return request.clone(remote=client_address(request.remote, forwarded, proxies))
-
-
-def check_target(request: web.Request) -> None:
-    """aiohttp lets bad escapes through, and then `%ff` and `%fe` would name one user."""
-    if "%" in (target := request.raw_path):
-        if _STRAY_PERCENT.search(target):
-            raise Refusal("invalid_request", "the URL has a `%` that begins no escape: write it as `%25`")
-        try:
-            unquote(target, errors="strict")
-        except UnicodeError as error:
-            raise invalid(error, "the URL: ") from None
-
-
-def query_of(request: web.Request) -> dict[str, str]:
-    query: dict[str, str] = {}
-    for name, value in request.query.items():
-        if name in query:
-            raise Refusal("invalid_request", f"the query may give {name[:60]!r} only once")
-        query[name] = value
-    return query
 
 
 def convert(value: Any, shape: Any, where: str) -> Any:

@@ -6,9 +6,9 @@ other is a part of the path.
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeVar, get_type_hints
+from typing import Any, Literal, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 from aiohttp import web
@@ -17,17 +17,24 @@ from msgspec.structs import asdict
 from ...protocol.claims import Ability
 from ...protocol.errors import RateLimited, Refusal
 from ...protocol.models import Name
-from ...sessions.access.caller import SIGNED_OUT, Caller
+from ...sessions.access.caller import SIGNED_OUT
 from ..ops.intake import TurnedAway
 from .caching import shared_response
 from .call import Call, Encoded, Services
-from .reading import body_of, check_target, content_of, convert, from_client, query_of
+from .reading import body_of, content_of, convert, from_client
+from .targets import Known, check_escapes, query_of
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 _encode = msgspec.json.Encoder().encode
 # A CDN may keep an answer that does not forbid it, and give one user's home to the next.
 _UNSHARED = {"Content-Type": "application/json", "Cache-Control": "no-store"}
+
+
+class _Target(NamedTuple):
+    acting_as: str | None
+    # Requests share these, so a handler must not change them.
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,8 @@ class Route:
     status: int
     # Whether its answers carry an ETag, and may be cached at an edge for the signed-out.
     shared: bool
+    writes: bool
+    _targets: Known[_Target] = field(default_factory=Known[_Target], compare=False)
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -54,11 +63,14 @@ class Route:
         """msgspec keeps what it has learnt of a struct, but would study any other type at each call."""
         return msgspec.defstruct("Path", [(name, self.types[name]) for name in self.path_names])
 
+    @cached_property
+    def _streams(self) -> bool:
+        return self.types["return"] is web.StreamResponse
+
     @property
     def methods(self) -> list[str]:
         """A stream has no end, and so no head to give by itself."""
-        has_head = self.method == "GET" and self.types["return"] is not web.StreamResponse
-        return [self.method, "HEAD"] if has_head else [self.method]
+        return [self.method, "HEAD"] if self.method == "GET" and not self._streams else [self.method]
 
     @property
     def pattern(self) -> str:
@@ -66,45 +78,44 @@ class Route:
         return re.sub(r"{(\w+)}", r"{\1:[^/]+}", self.path)
 
     async def respond(self, node: Services, request: web.Request) -> web.StreamResponse:
-        check_target(request)
-        guard, writing = node.guard, self.method != "GET"
+        acting_as, arguments = self._targets.get(request.raw_path) or self._read_target(request)
+        guard, caller = node.guard, SIGNED_OUT
         request = from_client(request, guard.settings.trusted_proxy)
-        query = query_of(request) if request.query_string else {}
-        caller = await self._caller(node, request, query.get("as"))
-        if writing:
+        if self.needs:
+            caller = await guard.caller(bearer_token(request), acting_as, remember=True)
+            if self.needs != "token":
+                caller.require(self.needs)
+        if self.writes:
             guard.rates.spend("write", caller, request.remote)
-        arguments = asdict(convert(request.match_info, self._path, "the URL")) if self.path_names else {}
-        if "query" in self.types:
-            arguments["query"] = convert(query, self.types["query"], "the query")
         content = b""
         if "body" in self.types:
             content = await content_of(request)
-            arguments["body"] = body_of(content, self.types["body"])
+            arguments = arguments | {"body": body_of(content, self.types["body"])}
 
         call = Call(node, caller, request, content)
         # A body can be slow to come and a page slow to read, and a revocation may have come meanwhile.
-        if writing:
+        if self.writes and not guard.standings.is_clear(caller):
             await guard.standings.check(caller, writing=True)
         result = await self.handler(call, **arguments)
-        if not (writing or isinstance(result, web.StreamResponse)):
+        if self._streams:
+            return result
+        if not (self.writes or guard.standings.is_clear(caller)):
             await guard.standings.check(caller)
 
         if self.shared:
             return await shared_response(call, result)
         if isinstance(result, Encoded):
             return json_response(result.json, result.status)
-        if isinstance(result, web.StreamResponse):
-            return result
         return web.Response(status=204) if result is None else json_response(_encode(result), self.status)
 
-    async def _caller(self, node: Services, request: web.Request, acting_as: str | None) -> Caller:
-        if self.needs is None:
-            return SIGNED_OUT
-        user = None if acting_as is None else convert(acting_as, Name, "as")
-        caller = await node.guard.caller(bearer_token(request), user, remember=True)
-        if self.needs != "token":
-            caller.require(self.needs)
-        return caller
+    def _read_target(self, request: web.Request) -> _Target:
+        check_escapes(request.raw_path)
+        query = query_of(request) if request.query_string else {}
+        acting_as = convert(query["as"], Name, "as") if self.needs and "as" in query else None
+        arguments = asdict(convert(request.match_info, self._path, "the URL")) if self.path_names else {}
+        if "query" in self.types:
+            arguments["query"] = convert(query, self.types["query"], "the query")
+        return self._targets.keep(request.raw_path, request.raw_path, _Target(acting_as, arguments))
 
 
 class Routes(list[Route]):
@@ -116,9 +127,12 @@ class Routes(list[Route]):
         status: int = 200,
         *,
         shared: bool = False,
+        only_reads: bool = False,
     ) -> Callable[[Handler], Handler]:
+        writes = method != "GET" and not only_reads
+
         def add(handler: Handler) -> Handler:
-            self.append(Route(method, path, handler, needs, status, shared))
+            self.append(Route(method, path, handler, needs, status, shared, writes))
             return handler
 
         return add

@@ -14,7 +14,7 @@ async def search(call: Call, query: SearchQuery) -> Page[Post]:
     return await call.node.search.posts(_charged_viewer(call), query)
 
 
-@routes("POST", "/v1/search", "read")
+@routes("POST", "/v1/search", "read", only_reads=True)
 async def search_by_body(call: Call, body: SearchBody) -> Page[Post]:
     """The same search, for a text that is too long for a proxy's limit on URLs."""
     return await call.node.search.posts(_charged_viewer(call), body)

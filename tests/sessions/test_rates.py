@@ -60,6 +60,7 @@ async def test_writes_are_limited_for_each_user_but_not_reads_nor_the_backend(st
     await backend.create_post("for her")
     await site.client("bob").create_post("his")
     assert len((await ann.home()).items) == 7
+    assert (await send(site.url, "POST", "/v1/search", '{"q": "hers"}', site.token("ann"))).status == 200
 
 
 @only_sqlite
