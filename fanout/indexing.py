@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import orjson
 from prometheus_client import Counter
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from ..content import items
 from ..content.search import documents, index
@@ -42,6 +42,14 @@ _REST_SECONDS_A_SECOND = 4
 # A step that would earn more was waiting for the database, not working.
 _MAX_REST_SECONDS = 3
 _MAX_WAITING = 10_000
+
+_c = events.c
+_FROM = (
+    select(_c.seq, _c.tag, _c.type, _c.item, _c.sources)
+    .where(_c.seq >= bindparam("start"))
+    .order_by(_c.seq)
+    .limit(_EVENTS_A_STEP)
+)
 
 
 class _News(NamedTuple):
@@ -144,16 +152,15 @@ async def _rest(began: float) -> None:
 
 
 def _news(connection: Connection, after: Position | None) -> _News:
-    e = events.c
-    query = select(e.seq, e.tag, e.type, e.item, e.sources).order_by(e.seq).limit(_EVENTS_A_STEP)
-    rows = connection.execute(query.where(e.seq >= after.seq)).all() if after else ()
+    rows = connection.execute(_FROM, {"start": after.seq}).all() if after else ()
     if not rows or Position(*rows[0][:2]) != after:
         return _News(set(), True, log.read_head(connection), False)
 
-    named = {row.item for row in rows[1:] if row.item is not None}
+    news = [row[2:] for row in rows[1:]]
+    named = {item for _, item, _ in news if item is not None}
     # An item that is not there any more may have been a post.
-    known = items.load(connection, named)
+    known = items.load(connection, named) if named else {}
     posts = {known[item].post if item in known else item for item in named}
     # A community that turns private or public changes who may find each of its posts.
-    sweeping = any(row.type == "bulk.changed" or EVERYONE in orjson.loads(row.sources) for row in rows[1:])
+    sweeping = any(kind == "bulk.changed" or EVERYONE in orjson.loads(sources) for kind, _, sources in news)
     return _News(posts, sweeping, Position(*rows[-1][:2]), len(rows) == _EVENTS_A_STEP)

@@ -36,7 +36,11 @@ from sqlalchemy.sql.functions import FunctionElement
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT."""
-    return (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
+    return upsert_in(connection.dialect.name, table)
+
+
+def upsert_in(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    return (postgresql if dialect == "postgresql" else sqlite).insert(table)
 
 
 @cache
@@ -50,8 +54,7 @@ def insert_rows(dialect: str, table: Table, *names: str) -> postgresql.Insert | 
     rows = text(_unpack(dialect, ":rows", columns) + " WHERE true").bindparams(
         bindparam("rows", type_=_AsJson())
     )
-    statement = (postgresql if dialect == "postgresql" else sqlite).insert(table)
-    return statement.from_select(names, rows.columns(*columns))
+    return upsert_in(dialect, table).from_select(names, rows.columns(*columns))
 
 
 def insert_many(

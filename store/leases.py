@@ -1,12 +1,34 @@
 """Leases: names that one process holds until a time on the database's clock, which all nodes share."""
 
-from sqlalchemy import Connection, delete, select
+from functools import cache
 
-from .dialects import Now, upsert
+from sqlalchemy import BigInteger, Connection, Executable, bindparam, delete, select
+
+from .dialects import Now, upsert_in
 from .tables import leases
 
 # Each running node holds the lease named so and then its id.
 NODE_PREFIX = "node:"
+
+_c = leases.c
+_LEFT = select(_c.expires_at - Now()).where(_c.name == bindparam("name"))
+_RUNNING = (
+    select(_c.holder, _c.note)
+    .where(_c.name.startswith(bindparam("prefix")), _c.expires_at > Now())
+    .order_by(_c.holder)
+)
+
+
+@cache
+def _hold(dialect: str) -> Executable:
+    ends = Now() + bindparam("length", type_=BigInteger)
+    statement = upsert_in(dialect, leases).values(expires_at=ends)
+    new = statement.excluded
+    return statement.on_conflict_do_update(
+        index_elements=["name"],
+        set_={"holder": new.holder, "expires_at": ends, "note": new.note},
+        where=(_c.holder == new.holder) | (_c.expires_at <= Now()) | (_c.note == bindparam("or_noted")),
+    ).returning(_c.name)
 
 
 def hold(
@@ -19,13 +41,8 @@ def hold(
     or_noted: str | None = None,
 ) -> bool:
     """Takes or renews a lease, unless another's is still running with a note other than `or_noted`."""
-    values = {"holder": holder, "expires_at": Now() + int(seconds * 1e6), "note": note}
-    statement = upsert(connection, leases).values(name=name, **values)
-    free = (leases.c.holder == holder) | (leases.c.expires_at <= Now())
-    if or_noted is not None:
-        free |= leases.c.note == or_noted
-    taken = statement.on_conflict_do_update(index_elements=["name"], set_=values, where=free)
-    return connection.execute(taken.returning(leases.c.name)).first() is not None
+    lease = {"name": name, "holder": holder, "length": int(seconds * 1e6), "note": note, "or_noted": or_noted}
+    return connection.execute(_hold(connection.dialect.name), lease).first() is not None
 
 
 def release(connection: Connection, name: str) -> None:
@@ -33,15 +50,13 @@ def release(connection: Connection, name: str) -> None:
 
 
 def seconds_left(connection: Connection, name: str) -> float:
-    return (connection.scalar(select(leases.c.expires_at - Now()).filter_by(name=name)) or 0) / 1e6
+    return (connection.scalar(_LEFT, {"name": name}) or 0) / 1e6
 
 
 def running(connection: Connection, prefix: str) -> dict[str, str]:
     """The note of each holder of a running lease whose name begins so, in order of holder."""
-    query = select(leases.c.holder, leases.c.note).order_by(leases.c.holder)
-    rows = connection.execute(query.where(leases.c.name.startswith(prefix), leases.c.expires_at > Now()))
-    return dict(rows.all())
+    return dict(connection.execute(_RUNNING, {"prefix": prefix}).all())
 
 
 def drop_expired(connection: Connection) -> None:
-    connection.execute(delete(leases).where(leases.c.expires_at <= Now()))
+    connection.execute(delete(leases).where(_c.expires_at <= Now()))

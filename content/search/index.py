@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import orjson
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from ...store import fulltext
 from ...store.dialects import among, insert_many, insert_rows
@@ -18,6 +18,8 @@ _COUNTED_IN_FULL = 1_024
 _SAMPLE_ONE_IN = 32
 
 _d, _t = search_documents.c, search_terms.c
+_PROGRESS = select(search_progress)
+_MOVE = update(search_progress).where(search_progress.c.steps == bindparam("seen"))
 _TAKE = (
     delete(search_documents).where(among("posts", _d.post)).returning(_d.post, _d.key, _d.terms, _d.answers)
 )
@@ -34,13 +36,12 @@ class Progress(NamedTuple):
 
 
 def progress(connection: Connection) -> Progress:
-    return Progress(*connection.execute(select(search_progress)).one())
+    return Progress(*connection.execute(_PROGRESS).one())
 
 
 def move(connection: Connection, seen: Progress, now: Progress) -> bool:
     """False if another has written since `seen`. Otherwise no other can, until this transaction ends."""
-    moved = update(search_progress).filter_by(steps=seen.steps).values(now._asdict())
-    return connection.execute(moved).rowcount == 1
+    return connection.execute(_MOVE, {"seen": seen.steps, **now._asdict()}).rowcount == 1
 
 
 def replace(connection: Connection, posts: Sequence[int], documents: Sequence[Document], number: int) -> None:
