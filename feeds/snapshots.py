@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, NamedTuple
@@ -12,7 +11,7 @@ from sqlalchemy import Connection
 
 from ..protocol.position import Position
 from ..store.batcher import Batcher
-from ..store.cache import LOOKUPS, Key, Value
+from ..store.cache import LOOKUPS, Key, Lru, Value
 from ..store.database import Database
 from .memory import Memory
 from .reading import Reading
@@ -32,11 +31,8 @@ class _Built(NamedTuple, Generic[Value]):
 
 
 class _Entry(Generic[Value]):
-    # Each call names its entry. Were that bound in, the cycle would keep a dropped entry in memory.
-    rebuilds: Batcher["_Entry[Value]", _Built[Value]]
-
-    def __init__(self) -> None:
-        self.size_bytes = 0
+    def __init__(self, rebuilds: Batcher[None, _Built[Value]]) -> None:
+        self.rebuilds = rebuilds
         self.built: _Built[Value] | None = None
         self.refreshing: asyncio.Future[Any] | None = None
         self._credit, self._credit_at = _MAX_CREDIT_SECONDS, time.monotonic()
@@ -63,9 +59,10 @@ class Snapshots(Generic[Key, Value]):
         self._database = database
         self._memory = memory
         self._build = build
-        self._size_of = size_of
-        self._size_bytes = 0
-        self._entries: OrderedDict[Key, _Entry[Value]] = OrderedDict()
+        least = _MAX_BYTES // _MAX_ENTRIES
+        self._entries: Lru[Key, _Entry[Value]] = Lru(
+            lambda entry: max(least, size_of(entry.built.value)) if entry.built else least, _MAX_BYTES
+        )
         self._builds = BUILDS.labels(name)
         self._hit, self._miss = LOOKUPS.labels(name, "hit"), LOOKUPS.labels(name, "miss")
 
@@ -84,10 +81,10 @@ class Snapshots(Generic[Key, Value]):
                 and entry.credit() > 0
                 and (entry.refreshing is None or entry.refreshing.done())
             ):
-                entry.refreshing = asyncio.gather(entry.rebuilds.submit(entry), return_exceptions=True)
+                entry.refreshing = asyncio.gather(entry.rebuilds.submit(None), return_exceptions=True)
         else:
             self._miss.inc()
-            built = await entry.rebuilds.submit(entry)
+            built = await entry.rebuilds.submit(None)
         reading.position = min(reading.position, built.position)
         return built.value
 
@@ -95,25 +92,19 @@ class Snapshots(Generic[Key, Value]):
         if entry := self._entries.get(key):
             self._entries.move_to_end(key)
             return entry
-        entry = self._entries[key] = _Entry[Value]()
-        entry.rebuilds = Batcher("build a snapshot", partial(self._rebuild, key, source), 100_000)
-        self._trim()
+        entry = _Entry[Value](Batcher("build a snapshot", partial(self._rebuild, key, source), 100_000))
+        self._entries.keep(key, entry)
         return entry
 
-    def _trim(self) -> None:
-        while len(self._entries) > _MAX_ENTRIES or self._size_bytes > _MAX_BYTES:
-            self._size_bytes -= self._entries.popitem(last=False)[1].size_bytes
-
-    async def _rebuild(self, key: Key, source: str, calls: list[_Entry[Value]]) -> list[_Built[Value]]:
-        entry = calls[0]
+    async def _rebuild(self, key: Key, source: str, calls: list[None]) -> list[_Built[Value]]:
+        entry = self._entry(key, source)
         position, stamp = self._memory.position, self._memory.stamp(source)
         if entry.built is None or entry.built.stamp is not stamp:
             began = time.monotonic()
-            entry.built = _Built(await self._database.read(self._build, key), position, stamp)
+            built = _Built(await self._database.read(self._build, key), position, stamp)
             entry.credit(time.monotonic() - began)
             self._builds.inc()
-            if self._entries.get(key) is entry:
-                before, entry.size_bytes = entry.size_bytes, self._size_of(entry.built.value)
-                self._size_bytes += entry.size_bytes - before
-                self._trim()
+            self._entries.drop(key)
+            entry.built = built
+            self._entries.keep(key, entry)
         return [entry.built] * len(calls)

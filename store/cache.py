@@ -15,6 +15,31 @@ Value = TypeVar("Value")
 LOOKUPS = Counter("feedline_cache_lookups", "Lookups in a cache.", ["cache", "result"])
 
 
+class Lru(OrderedDict[Key, Value]):
+    """Of bounded size, with the least lately used first. A value must keep its size while it is here."""
+
+    def __init__(self, size_of: Callable[[Value], int], max_size: int) -> None:
+        super().__init__()
+        self._size_of = size_of
+        self._max_size = max_size
+        self._size = 0
+
+    def keep(self, key: Key, value: Value) -> None:
+        self.drop(key)
+        self[key] = value
+        self._size += self._size_of(value)
+        while self._size > self._max_size:
+            self._size -= self._size_of(self.popitem(last=False)[1])
+
+    def drop(self, key: Key) -> None:
+        if key in self:
+            self._size -= self._size_of(self.pop(key))
+
+    def clear(self) -> None:
+        super().clear()
+        self._size = 0
+
+
 class Cache(Generic[Key, Value]):
     """Misses are loaded in batches, and each once, however many callers want it.
 
@@ -29,10 +54,7 @@ class Cache(Generic[Key, Value]):
         max_bytes: int,
     ) -> None:
         self._load = load
-        self._size_of = size_of
-        self._max_bytes = max_bytes
-        self._size_bytes = 0
-        self._entries: OrderedDict[Key, Value] = OrderedDict()
+        self._entries: Lru[Key, Value] = Lru(size_of, max_bytes)
         self._loading: dict[Key, asyncio.Future[Value]] = {}
         self._misses: Batcher[Key, Value] = Batcher(f"load {name}", self._load_batch, 1_000)
         self._hit, self._miss = LOOKUPS.labels(name, "hit"), LOOKUPS.labels(name, "miss")
@@ -67,13 +89,11 @@ class Cache(Generic[Key, Value]):
     def drop(self, key: Key) -> None:
         # A load under way may have read the old value, and is not kept or joined.
         self._loading.pop(key, None)
-        if (value := self._entries.pop(key, None)) is not None:
-            self._size_bytes -= self._size_of(value)
+        self._entries.drop(key)
 
     def clear(self) -> None:
         self._loading.clear()
         self._entries.clear()
-        self._size_bytes = 0
 
     async def _load_batch(self, keys: list[Key]) -> list[Value]:
         awaited = {key: self._loading.get(key) for key in keys}
@@ -85,11 +105,5 @@ class Cache(Generic[Key, Value]):
                 if load is not None and self._loading.get(key) is load:
                     self.drop(key)
                     if key in values:
-                        self._keep(key, values[key])
+                        self._entries.keep(key, values[key])
         return [values[key] for key in keys]
-
-    def _keep(self, key: Key, value: Value) -> None:
-        self._entries[key] = value
-        self._size_bytes += self._size_of(value)
-        while self._size_bytes > self._max_bytes:
-            self._size_bytes -= self._size_of(self._entries.popitem(last=False)[1])

@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import weakref
 
@@ -8,8 +9,9 @@ from ..support.discussion import comment, thread
 
 
 @pytest.mark.parametrize("deployment", ["sqlite"])
-async def test_snapshots_are_bounded_by_size_and_freed_when_dropped(site, monkeypatch, stack):
+async def test_snapshots_are_bounded_by_size_and_freed_when_dropped(start_site, monkeypatch, stack):
     monkeypatch.setattr(snapshots, "_MAX_BYTES", 10_000)
+    site = await start_site()
     ann, held = site.client("ann"), site.nodes[0].threads._outlines._entries
     post = (await ann.create_post("x")).id
     for _ in range(10):
@@ -24,5 +26,5 @@ async def test_snapshots_are_bounded_by_size_and_freed_when_dropped(site, monkey
     assert (len(held), first()) == (3, None)
 
     # One that is larger than the whole cache is still served.
-    monkeypatch.setattr(snapshots, "_MAX_BYTES", 100)
-    assert (len((await thread(ann, post))["items"]), len(held)) == (10, 0)
+    await asyncio.gather(*(comment(site.backend("ann"), post) for _ in range(30)))
+    assert (len((await thread(ann, post))["items"]), len(held)) == (40, 0)
