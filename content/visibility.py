@@ -31,6 +31,7 @@ from ..protocol.errors import Refusal
 from ..protocol.names import community_source, follower_source, key_of, user_source
 from ..protocol.position import Position
 from ..store import log
+from ..store.cache import Lru
 from ..store.dialects import among, values_of
 from ..store.log import Event, Gate
 from ..store.tables import OPEN, communities, event_sources, relations
@@ -41,7 +42,7 @@ MODERATOR = ""
 _NOW = OPEN - 1
 # A viewer with more relations than this is too dear to load again and again.
 CROWD = 1_000
-_MAX_PEOPLE_IN_CROWDS = 250_000
+_MAX_TIES_IN_CROWDS = 250_000
 
 # A relation as it bears on a viewer: its kind, the other person or the community, since and until.
 _Tie = tuple[str, str, int, int]
@@ -192,9 +193,13 @@ class _Crowd(NamedTuple):
     # It holds all through here, and perhaps a little more.
     position: Position
 
+    def size(self) -> int:
+        """However large one is, it is kept."""
+        return min(len(self.viewer.hidden) + len(self.viewer.memberships or ()), _MAX_TIES_IN_CROWDS)
 
-# For each database, by user and by whether it is for home. The least lately used comes first.
-_crowds: WeakKeyDictionary[Engine, dict[tuple[str, bool], _Crowd]] = WeakKeyDictionary()
+
+# For each database, by user and by whether it is for home.
+_crowds: WeakKeyDictionary[Engine, Lru[tuple[str, bool], _Crowd]] = WeakKeyDictionary()
 
 
 def _caught_up(connection: Connection, user: str, in_home: bool, crowd: _Crowd) -> Viewer | None:
@@ -230,7 +235,8 @@ def load_viewers(
     if not (users := {user for user in viewers if user}):
         return found
 
-    head, crowds = log.read_head(connection), _crowds.setdefault(connection.engine, {})
+    head = log.read_head(connection)
+    crowds = _crowds.setdefault(connection.engine, Lru(_Crowd.size, _MAX_TIES_IN_CROWDS))
     crowded: dict[str, Viewer] = {}
     for user in users:
         if (crowd := crowds.get((user, in_home))) and (
@@ -244,11 +250,8 @@ def load_viewers(
             found[user] = _shared(user, in_home, ties, after)
 
     for user, viewer in crowded.items():
-        crowds.pop((user, in_home), None)
-        while crowds and sum(len(each.viewer.hidden) for each in crowds.values()) > _MAX_PEOPLE_IN_CROWDS:
-            del crowds[next(iter(crowds))]
-        found[user], crowds[user, in_home] = viewer, _Crowd(viewer, head)
-    return found
+        crowds.keep((user, in_home), _Crowd(viewer, head))
+    return {**found, **crowded}
 
 
 def is_open(source: ColumnElement[str], *, in_home: bool = False) -> ColumnElement[bool]:
