@@ -1,6 +1,5 @@
 """Signed calls to the host application, in the Standard Webhooks format."""
 
-import asyncio
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +8,7 @@ import msgspec
 import standardwebhooks
 
 from ..protocol.errors import SetupError
+from .responses import read_start
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _MIN_SECRET_CHARS = 32
@@ -49,9 +49,6 @@ class Webhook:
             async with call as response:
                 if not 200 <= response.status < 300:
                     raise WebhookFailed(f"it answered {response.status}")
-                try:
-                    return await response.content.readexactly(_MAX_ANSWER_BYTES)
-                except asyncio.IncompleteReadError as whole:
-                    return whole.partial
+                return await read_start(response, _MAX_ANSWER_BYTES)
         except (aiohttp.ClientError, TimeoutError) as error:
             raise WebhookFailed(type(error).__name__) from None

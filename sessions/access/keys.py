@@ -11,6 +11,8 @@ import aiohttp
 import jwt
 import msgspec
 
+from ...fanout.responses import read_start
+
 logger = logging.getLogger(__name__)
 
 ALGORITHMS = (*(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA")
@@ -86,11 +88,9 @@ class KeySet:
         async with aiohttp.request("GET", self._url, timeout=_TIMEOUT, allow_redirects=False) as response:
             if response.status != 200:
                 raise ValueError(f"it answered {response.status}")
-            try:
-                await response.content.readexactly(_MAX_BYTES + 1)
-            except asyncio.IncompleteReadError as whole:
-                return whole.partial
-            raise ValueError(f"it sent more than {_MAX_BYTES} bytes")
+            if len(body := await read_start(response, _MAX_BYTES + 1)) > _MAX_BYTES:
+                raise ValueError(f"it sent more than {_MAX_BYTES} bytes")
+            return body
 
 
 def _signing_key(fields: dict[str, Any]) -> jwt.PyJWK | None:
