@@ -8,7 +8,7 @@ from sqlalchemy import delete
 from ...support.archive import export_records, import_records
 from ...support.discussion import comment, community, moderate
 from ...support.requests import refusal
-from .test_uploads import fetch, on_both, on_sqlite, picture, stored
+from .support import fetch, on_both, on_sqlite, picture, stored
 
 EVERYONE = {None, "ann", "bob", "eve"}
 
