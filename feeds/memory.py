@@ -159,6 +159,7 @@ class Memory:
                 self._stamps.pop(source, None)
         if kind == "celebrity.changed" or EVERYONE in sources:
             self.homes.clear()
+        if EVERYONE in sources:
             self.followed.clear()
 
         for source in sources if kind.endswith((".created", ".deleted")) else retagging.moved(sources):
