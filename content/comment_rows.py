@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, bindparam, func, select
 
 from ..protocol.discussion import Comment
+from ..protocol.media import names_in
 from ..protocol.models import Author, Counts
 from ..protocol.names import comments_source, thread_source
 from ..store.dialects import among
@@ -42,6 +43,9 @@ class CommentRow(Struct):
 
     def sources(self) -> list[str]:
         return [thread_source(self.post), *([comments_source(self.community)] if self.community else [])]
+
+    def images(self) -> set[str]:
+        return names_in(self.body)
 
     def path_of_replies(self) -> str:
         return " ".join([*self.path.split(), str(self.id)][:PATH_LENGTH])

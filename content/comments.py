@@ -162,7 +162,7 @@ def _revise(
         row = _move(transaction, item, "held")
     elif revisions.is_redaction(actor, item):
         revisions.retract(transaction, item)
-    uploads.attach_to_edited_comment(connection, actor, row, body)
+    uploads.attach_to_edited(connection, actor, row.post, row, replace(row, body=body))
     row = _update(connection, row, body=body, edited_at=transaction.now())
     (comment,) = show(connection, [row])
     told = row.status == item.post_status == "live"

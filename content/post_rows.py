@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from ..protocol.codec import portable
 from ..protocol.errors import Refusal
+from ..protocol.media import names_in
 from ..protocol.models import Author, Counts, Media, NewPost, Post, PostChange, PostKind, Status
 from ..protocol.names import community_source, tag_source, user_source
 from ..store.dialects import among
@@ -53,6 +54,9 @@ class PostRow(Struct):
 
     def listings(self) -> list[str]:
         return listings_of(self.author, self.community, self.tags)
+
+    def images(self) -> set[str]:
+        return names_in(self.media, self.url, self.title, self.body, self.data)
 
     def editable(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PostChange.__struct_fields__}

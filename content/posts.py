@@ -139,7 +139,7 @@ def _revise(
     elif revisions.is_redaction(actor, item):
         revisions.retract(transaction, item, retitled=after.title != before.title)
     row = _update(connection, row, **columns, edited_at=transaction.now())
-    uploads.attach_to_edited_post(connection, actor, before, row)
+    uploads.attach_to_edited(connection, actor, row.id, before, row)
     (post,) = show(connection, [row])
     if row.status != "live":
         return post, _log(transaction, "item.changed", row, post, item.gate, mark)

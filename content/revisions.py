@@ -1,6 +1,6 @@
 """Edit history: the versions of posts and comments that edits have replaced."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -45,6 +45,11 @@ def retract(transaction: Transaction, item: Item, *, retitled: bool = False) -> 
     connection = transaction.connection
     connection.execute(update(revisions).filter_by(post=item.post, item=item.id).values(published=False))
     retractions.begin(transaction, item.id, retitled=retitled)
+
+
+def published_texts(connection: Connection, post: int, item: int) -> Sequence[str]:
+    """As JSON, the earlier versions that anyone who sees the item may read."""
+    return connection.scalars(select(_c.content).filter_by(post=post, item=item, published=True)).all()
 
 
 def before(

@@ -12,13 +12,15 @@ from ..store.log import Event
 from ..store.tables.uploads import upload_parts, upload_uses, uploads
 from ..store.transaction import RequestMark, Transaction
 from ..store.writer import one_by_one
-from . import items
+from . import items, revisions
 from .idempotency import once_per_key
-from .items import Actor, Deletion, missing
+from .items import Actor, Deletion, Item, missing
 
 if TYPE_CHECKING:
     from .comment_rows import CommentRow
     from .post_rows import PostRow
+
+    _Row = PostRow | CommentRow
 
 # Time enough to write the post.
 UNUSED_SECONDS = 24 * 3600
@@ -32,6 +34,7 @@ _USED = exists().where(_use.upload == _u.name)
 # A moderator has removed one of the owner's own items, and no other use makes up for that.
 CONDEMNS = (_use.status == "removed") & (_use.audience == _u.owner)
 _FOLLOW = update(upload_uses).filter_by(post=bindparam("p"), item=bindparam("i"), profile="")
+_HIDE, _PUBLISH = _FOLLOW.returning(_use.upload), _FOLLOW.where(among("names", _use.upload))
 # By whole keys, or PostgreSQL reads all of a huge thread's.
 _OF_ITEMS = among("keys", _use.post, _use.item)
 _CONDEMNED = select(_u.name).join(upload_uses, _u.name == _use.upload).where(_OF_ITEMS, CONDEMNS)
@@ -88,25 +91,20 @@ def find(connection: Connection, name: str) -> Upload | None:
 
 
 def attach_to_posts(connection: Connection, written: Iterable[tuple[Actor, "PostRow"]]) -> None:
-    uses = [(actor, Use(row.id, row.id, "", name)) for actor, row in written for name in _named_by(row)]
+    uses = [(actor, Use(row.id, row.id, "", name)) for actor, row in written for name in row.images()]
     _attach_own(connection, uses)
 
 
 def attach_to_comments(connection: Connection, written: Iterable[tuple[Actor, "CommentRow"]]) -> None:
-    uses = [(actor, Use(row.post, row.id, "", name)) for actor, row in written for name in names_in(row.body)]
+    uses = [(actor, Use(row.post, row.id, "", name)) for actor, row in written for name in row.images()]
     _attach_own(connection, uses)
 
 
-def attach_to_edited_post(connection: Connection, actor: Actor, before: "PostRow", after: "PostRow") -> None:
-    _attach_added(connection, actor, (after.id, after.id, ""), _named_by(before), _named_by(after))
-
-
-def attach_to_edited_comment(connection: Connection, actor: Actor, before: "CommentRow", body: str) -> None:
-    _attach_added(connection, actor, (before.post, before.id, ""), names_in(before.body), names_in(body))
-
-
-def _named_by(row: "PostRow") -> set[str]:
-    return names_in(row.media, row.url, row.title, row.body, row.data)
+def attach_to_edited(connection: Connection, actor: Actor, post: int, before: "_Row", after: "_Row") -> None:
+    had, names = before.images(), after.images()
+    _attach_added(connection, actor, (post, after.id, ""), had, names)
+    if after.status == "live" and names - had:
+        _publish(connection, post, after, names - had)
 
 
 def _attach_added(
@@ -128,31 +126,41 @@ def _may_keep(actor: Actor, owner: str | None) -> bool:
     return owner is not None and (actor.moderator or owner in (actor.user, actor.agent))
 
 
-def attach(connection: Connection, uses: Iterable[Use]) -> int:
+def attach(connection: Connection, uses: Iterable[Use], held: Collection[Use] = ()) -> int:
     """An edit only adds uses, as the item's history still shows what it took out. Tells how many are new."""
     if not (uses := list(uses)):
         return 0
     claim = update(uploads).where(among("names", _u.name), _KEPT).values(expires_at=None)
     kept = set(connection.scalars(claim.returning(_u.name), {"names": [use.upload for use in uses]}))
-    states = {
-        item.id: _state(item.status, item.gate.author, item.gate.community)
-        for item in items.load(connection, {use.item for use in uses if not use.profile}).values()
-    }
+    found = items.load(connection, {use.item for use in uses if not use.profile})
     rows = [
-        (*use, *(("live", "") if use.profile else states[use.item])) for use in uses if use.upload in kept
+        (*use, *(("live", "") if use.profile else _state(found[use.item], use in held)))
+        for use in uses
+        if use.upload in kept
     ]
     add = insert_rows(connection.dialect.name, upload_uses, *Use._fields, "status", "audience")
     return connection.execute(add.on_conflict_do_nothing(), {"rows": rows}).rowcount
 
 
-def _state(status: str, author: str | None, community: str | None) -> tuple[str, str]:
-    return status, (community if status == "live" else author) or ""
+def _state(item: Item, is_held: bool) -> tuple[str, str]:
+    status = "held" if is_held and item.status == "live" else item.status
+    return status, (item.gate.community if status == "live" else item.gate.author) or ""
 
 
-def follow_status(connection: Connection, post: int, row: "PostRow | CommentRow") -> None:
-    """For whatever changes an item's status."""
-    status, audience = _state(row.status, row.author, row.community)
-    connection.execute(_FOLLOW, {"p": post, "i": row.id, "status": status, "audience": audience})
+def follow_status(connection: Connection, post: int, row: "_Row") -> None:
+    """For whatever changes an item's status. An image goes live with it only if a version that its readers
+    may see names it. Any other stays held, for the author, who can read the whole history."""
+    hidden = {"status": "held" if row.status == "live" else row.status, "audience": row.author or ""}
+    used = set(connection.scalars(_HIDE, {"p": post, "i": row.id, **hidden}))
+    if used and row.status == "live":
+        if not used <= (shown := row.images()):
+            shown |= names_in(*revisions.published_texts(connection, post, row.id))
+        _publish(connection, post, row, used & shown)
+
+
+def _publish(connection: Connection, post: int, row: "_Row", names: set[str]) -> None:
+    live = {"status": "live", "audience": row.community or ""}
+    connection.execute(_PUBLISH, {"p": post, "i": row.id, "names": list(names), **live})
 
 
 def set_for_profile(

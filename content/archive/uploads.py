@@ -41,6 +41,8 @@ class UploadUse(Record, tag="upload_use", kw_only=True):
     post_id: Link | None = None
     comment_id: Link | None = None
     user: Id | None = None
+    # For the item's author alone, even if the item is live.
+    held: bool = False
 
 
 def _load_uploads(transaction: Transaction, batch: Batch) -> Tally:
@@ -62,27 +64,31 @@ def _exported_use(row: Row[*tuple[Any, ...]]) -> UploadUse:
     if row.profile:
         return UploadUse(upload=row.upload, user=row.profile)
     if row.item == row.post:
-        return UploadUse(upload=row.upload, post_id=str(row.item))
-    return UploadUse(upload=row.upload, comment_id=str(row.item))
+        return UploadUse(upload=row.upload, post_id=str(row.item), held=row.status == "held")
+    return UploadUse(upload=row.upload, comment_id=str(row.item), held=row.status == "held")
 
 
 def _use_entry(use: UploadUse, now: float) -> Entry:
     if use.user is not None:
-        return Entry(f"user\0{use.user}\0{use.upload}", (str(use.user), use.upload))
+        return Entry(f"user\0{use.user}\0{use.upload}", (str(use.user), use.upload, False))
     kind, item = ("post", use.post_id) if use.comment_id is None else ("comment", use.comment_id)
     if item is None:
         raise Refusal("invalid_request", "an upload_use needs a `post_id`, a `comment_id` or a `user`")
-    return Entry(f"{kind}\0{item}\0{use.upload}", ("", use.upload), None, kind, str(item))
+    return Entry(f"{kind}\0{item}\0{use.upload}", ("", use.upload, use.held), None, kind, str(item))
 
 
 def _load_uses(transaction: Transaction, batch: Batch) -> Tally:
     targets, uses = items.load(transaction.connection, batch.ids.values()), list[Use]()
+    held = set[Use]()
     for entry in batch.entries:
+        profile, upload, is_held = entry.row
         if entry.owner is None:
-            uses.append(Use(0, 0, *entry.row))
+            uses.append(Use(0, 0, profile, upload))
         elif (item := targets.get(batch.ids[entry.owner])) and item.status != "deleted":
-            uses.append(Use(item.post, item.id, *entry.row))
-    return Tally(attach(transaction.connection, uses), len(batch.entries) - len(uses))
+            uses.append(Use(item.post, item.id, profile, upload))
+            if is_held:
+                held.add(uses[-1])
+    return Tally(attach(transaction.connection, uses, held), len(batch.entries) - len(uses))
 
 
 UPLOADS = Kind(
@@ -106,5 +112,5 @@ PARTS = Kind(
     _load_parts,
 )
 USES = Kind(
-    UploadUse, tuple[str, str], select(upload_uses), upload_uses, _exported_use, _use_entry, _load_uses
+    UploadUse, tuple[str, str, bool], select(upload_uses), upload_uses, _exported_use, _use_entry, _load_uses
 )

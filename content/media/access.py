@@ -1,7 +1,7 @@
 """Who may see an image: whoever may see something that uses it.
 
-A use's `status` and `audience` only say where to look. What is found there is judged by the rule of
-visibility, as it stands now.
+A use's `status` and `audience` say where to look, and only its author looks at one that is held. What is
+found there is judged by the rule of visibility, as it stands now.
 """
 
 from collections.abc import Sequence

@@ -28,7 +28,8 @@ upload_uses = Table(
     Column("item", Int64, primary_key=True),
     Column("profile", Key, primary_key=True),
     Column("upload", Key, primary_key=True),
-    # The item's own, whatever its post's. A profile is live.
+    # The item's own, whatever its post's; but held while only its hidden versions name the image.
+    # A profile is live.
     Column("status", Key, nullable=False),
     # While it is live, its community, or empty. Otherwise its author.
     Column("audience", Key, nullable=False),

@@ -145,8 +145,18 @@ class State:
             return bool(owner)
         # One that nothing uses yet is seen as its owner's profile is.
         return not any(self._condemns(url, keeper) for keeper in keepers) and any(
-            self.fetches(viewer, keeper) if self.item(keeper) else not self.blocked(viewer, keeper)
+            self._shows_image(viewer, keeper, url) if self.item(keeper) else not self.blocked(viewer, keeper)
             for keeper in keepers or [owner]
+        )
+
+    def _shows_image(self, viewer, item, url):
+        """Its author can read all its versions, and others the present one and those that were live."""
+        readable = [
+            self.item(item),
+            *(old for old in self.revisions.get(item, ()) if old["status"] == "live"),
+        ]
+        return self.fetches(viewer, item) and (
+            viewer == self.author_of(item) or any(url in urls_in(each) for each in readable)
         )
 
     def author_of(self, item):

@@ -75,6 +75,36 @@ async def test_a_comments_image_is_hidden_with_its_post(site):
     assert await viewers(site, url) == {"ann"}
 
 
+@on_both
+@pytest.mark.parametrize("kind", ["post", "comment"])
+async def test_an_image_that_was_edited_out_opens_only_for_those_who_may_read_a_version_with_it(site, kind):
+    ann, backend = site.client("ann"), site.backend()
+    first, second = await stored(site), await stored(site)
+    item = (await ann.create_post(first)).id if kind == "post" else None
+    item = item or await comment(ann, (await ann.create_post("x")).id, first)
+    path = f"/v1/{kind}s/{item}"
+
+    async def edit_while(status, client, body):
+        await moderate(site, kind, item, status)
+        await client.request("PATCH", path, {"body": body})
+        await moderate(site, kind, item, "live")
+        return await viewers(site, first), await viewers(site, second)
+
+    await ann.request("PATCH", path, {"body": "none"})
+    await moderate(site, kind, item, "held")
+    await ann.request("PATCH", path, {"body": second})
+    assert await edit_while("held", ann, "second thoughts") == (EVERYONE, {"ann"})
+    assert await edit_while("removed", backend, "redacted") == ({"ann"}, {"ann"})
+
+    await ann.request("POST", f"{path}/rollback", {"revision": 1})
+    assert (await viewers(site, first), await viewers(site, second)) == (EVERYONE, {"ann"})
+
+    records = await export_records(site)
+    await site.nodes[0].database.write(lambda connection: connection.execute(delete(upload_uses)))
+    await import_records(site, records)
+    assert (await viewers(site, first), await viewers(site, second)) == (EVERYONE, {"ann"})
+
+
 @on_sqlite
 async def test_a_copied_url_opens_nothing_even_after_the_backend_edits_what_holds_it(site):
     eve, backend, url = site.client("eve"), site.backend(), await stored(site)
