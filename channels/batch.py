@@ -31,9 +31,8 @@ class Batch:
     def shown_to(self, viewer: Viewer) -> list["Batch"]:
         """In pieces: a half that hides nothing from the viewer is kept whole. So viewers with different
         blocks still share most of their frames, and few are deflated for one alone."""
-        if viewer.hidden.keys().isdisjoint(self._people) and all(
-            map(viewer.enters, self.private_communities)
-        ):
+        hides_someone = viewer.hidden and not viewer.hidden.keys().isdisjoint(self._people)
+        if not hides_someone and all(map(viewer.enters, self.private_communities)):
             return [self]
         if len(self.events) > _PIECE_EVENTS:
             first, second = self._halves

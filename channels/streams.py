@@ -41,7 +41,7 @@ class Streams:
         )
         self._views: Batcher[Wish, View] = Batcher("load views", partial(database.read, load_views), 500)
         self._replays: Batcher[Stretch, Replayed | None] = Batcher(
-            "replay", partial(database.read, replay), 100
+            "replay", partial(database.read, replay), 250
         )
         self._states: Batcher[Want, State] = Batcher("read counts", partial(database.read, read_states), 500)
 
