@@ -12,6 +12,7 @@ from prometheus_client import Counter, Histogram
 from ..protocol.names import WATCHED, counted_as
 from ..protocol.position import Position
 from .batch import Batch, Batches, heard_through
+from .pacing import Pacer
 from .routing import Delivery
 
 logger = logging.getLogger(__name__)
@@ -24,10 +25,6 @@ LATENCY = Histogram(
     buckets=LATENCY_BOUNDS,
 )
 
-# Between slices of a round the loop takes requests, whose events make up the next round.
-_SLICE_SECONDS = 0.01
-# A request takes several turns of the loop, and should not wait out a slice for each.
-_TURNS_BETWEEN_SLICES = 2
 _MEMBERS_BETWEEN_LOOKS = 64
 _COUNTED = tuple(f"{kind}:" for kind in (*WATCHED, "watchers"))
 
@@ -55,6 +52,7 @@ class Hub:
         # In the order that they joined, which is how they lie in memory, here and in the kernel.
         self._members: dict[str, dict[Member, None]] = {}
         self._waiters: dict[asyncio.Future[None], int] = {}
+        self._pacer = Pacer()
         self._stirred: set[str] = set()
         self._heat = defaultdict[str, int](int)
 
@@ -112,7 +110,7 @@ class Hub:
             if seq <= through.seq and not reached.done():
                 reached.set_result(None)
 
-        pause_at = time.monotonic() + _SLICE_SECONDS
+        self._pacer.begin()
         for start in range(0, len(touched), _MEMBERS_BETWEEN_LOOKS):
             for member in touched[start : start + _MEMBERS_BETWEEN_LOOKS]:
                 try:
@@ -120,13 +118,12 @@ class Hub:
                 except Exception:
                     # The rest must still be flushed, or the next round would lose track of them.
                     logger.exception("a flush failed")
-            if time.monotonic() > pause_at:
-                for _ in range(_TURNS_BETWEEN_SLICES):
-                    await asyncio.sleep(0)
-                pause_at = time.monotonic() + _SLICE_SECONDS
+            if time.monotonic() > self._pacer.pause_at:
+                await self._pacer.pause()
         if oldest:
             # The commit was timed by another node's clock, which may be ahead.
             LATENCY.observe(max(0, time.time() - oldest / 1e6))
+        await self._pacer.end()
 
     def _dispatch(self, deliveries: Iterable[Delivery]) -> tuple[list[Member], int]:
         """The members that have something due, and when the oldest of it was committed."""

@@ -9,6 +9,7 @@ from ..channels.batch import Batch
 from ..content import counts
 from ..protocol import messages
 from ..protocol.messages import Message
+from ..protocol.position import Position
 from ..store.log import Event
 from .link import Format
 
@@ -29,6 +30,11 @@ def frame_of(batch: Batch, shape: Shape) -> bytes:
         encoded = [message for event in batch.events for message in _encoded(event, shape)]
         frame = batch.frames[shape] = shape.format.frame(encoded) if encoded else b""
     return frame
+
+
+@lru_cache(maxsize=16)
+def heartbeat_of(position: Position | None, format: Format) -> bytes:
+    return format.frame([format.encode(messages.heartbeat(position))])
 
 
 def _encoded(event: Event, shape: Shape) -> list[bytes]:

@@ -20,6 +20,7 @@ from ..store.writer import Writer
 from .access.caller import Caller
 from .access.guard import Guard
 from .ballots import Ballots
+from .flush import heartbeat_of
 from .link import Link
 from .roster import Roster
 from .subscription import Subscription
@@ -213,7 +214,7 @@ class Session:
         if not self.link.paused:
             # One position is true for all subscriptions only if they all stand at it.
             positions = {subscription.complete_through for subscription in self._subscriptions.values()}
-            self.link.send(messages.heartbeat(positions.pop() if len(positions) == 1 else None))
+            self.link.write(heartbeat_of(positions.pop() if len(positions) == 1 else None, self.link.format))
         self.link.check(now, self.host.patience_seconds)
 
     def end(self) -> None:
