@@ -10,9 +10,11 @@ import socket
 import statistics
 import time
 from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pydoc_data.topics import topics
 
-from wire import Poller, Wire, dial, frame
+from wire import Poller, Wire, dial, frame, inflate
 
 SAMPLED, PUBLISHERS = 40, 900
 WORDS = sorted(set(re.findall(r"[a-z]{2,}", " ".join(topics.values()))))
@@ -84,8 +86,11 @@ class Load:
             raise SystemExit("events were lost, repeated or out of order")
         if min(sizes) < 0.7 * statistics.median(sizes):
             raise SystemExit("a drained socket got too few bytes")
+        # They share most of their frames.
+        inflate_once, numbers_once = cache(inflate), cache(lambda message: _numbers([message]))
         for wire, is_due in self.choosy.items():
-            _check(wire, b"".join(recorded[wire]), list(filter(is_due, order)))
+            messages = wire.messages(b"".join(recorded.pop(wire)), inflate_once)
+            _check(wire, [*chain.from_iterable(map(numbers_once, messages))], list(filter(is_due, order)))
         return sorted(delays)[len(delays) * 99 // 100], statistics.mean(sizes) / count
 
     def _take_answer(self, publisher):
@@ -99,8 +104,7 @@ class Load:
             raise SystemExit(f"a publish failed: {answer[:200]}")
 
 
-def _check(wire, data, due):
-    got = _numbers(wire.messages(data))
+def _check(wire, got, due):
     # Its turn in the last round may have come after that of all the sampled.
     wire.socket.settimeout(2)
     with suppress(TimeoutError):

@@ -53,10 +53,8 @@ def open_load(packed, blocks):
             body = json.dumps({"body": f"number:{number} {prose()}"}).encode()
             return http_request("POST", f"/v1/posts/{post.id}/comments?as={commenter(number)}", token, body)
 
-        wires = [
-            Wire(url, n, sign_token(servers.secret, f"viewer{n}"), f"thread:{post.id}", packed=packed)
-            for n in range(VIEWERS)
-        ]
+        tokens = [sign_token(servers.secret, f"viewer{n}") for n in range(VIEWERS)]
+        wires = Wire.crowd(url, tokens, f"thread:{post.id}", packed=packed)
         choosy = {
             wires[viewer]: lambda number, people=people: commenter(number) not in people
             for viewer, people in blocks.items()

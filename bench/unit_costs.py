@@ -6,7 +6,6 @@ have reached a follower's.
 """
 
 import asyncio
-import itertools
 import json
 import random
 import sys
@@ -69,18 +68,6 @@ async def main(servers, url, following):
         await measure(servers, "a home page, cold", home, len(PEOPLE))
         await measure(servers, "a home page, warm", home, 10_000)
         await measure(servers, "a post into 200 timelines", post, 5_000, fanned_out)
-
-        delays = []
-        async with http.get("/v1/events?channel=home", headers=tokens[PEOPLE[0]]) as stream:
-            for author in itertools.islice(itertools.cycle(following[PEOPLE[0]]), 300):
-                began = time.perf_counter()
-                made = await post(0, author)
-                while made.encode() not in await stream.content.readline():
-                    pass
-                delays.append((time.perf_counter() - began) * 1_000)
-                await asyncio.sleep(0.01)
-        delays.sort()
-        print(f"from request to follower, idle: median {delays[150]:.1f} ms, p99 {delays[296]:.1f} ms")
 
 
 if __name__ == "__main__":

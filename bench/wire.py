@@ -38,6 +38,10 @@ def frame(payload, opcode=1):
     return bytes([0x80 | opcode]) + length + bytes(4) + payload
 
 
+def inflate(payload):
+    return zlib.decompressobj(-15).decompress(payload + b"\0\0\xff\xff")
+
+
 def command(op, **fields):
     return frame(json.dumps({"op": op, **fields}).encode())
 
@@ -60,34 +64,47 @@ def dial(url, number=0):
     return connection
 
 
+def _greeting(token, channel, packed):
+    encode = packed_command if packed else command
+    commands = [encode("hello", token=token)] if token else []
+    return [*commands, encode("subscribe", channel=channel)] if token and channel else commands
+
+
 class Wire:
     """Offers deflate, as browsers do. With a token it says hello, and subscribes to any channel."""
 
     def __init__(self, url, number, token=None, channel=None, *, packed=False):
-        self._knock(url, number, b"Sec-WebSocket-Protocol: feedline.msgpack\r\n" if packed else b"")
+        self._knock(url, number, packed)
         self._enter()
-        encode, ok = (packed_command, b"\xa2ok\xc3") if packed else (command, b'"ok":true')
-        if token:
-            self._ask(encode("hello", token=token), ok)
-        if token and channel:
-            self._ask(encode("subscribe", channel=channel), ok)
-        self.socket.setblocking(False)
+        requests = _greeting(token, channel, packed)
+        self.socket.sendall(b"".join(requests))
+        self._await_replies(len(requests), packed)
 
     @classmethod
-    def rush(cls, url, commands):
+    def crowd(cls, url, tokens, channel, *, packed=False):
+        """One for each token. They come together, which is several times quicker."""
+        commands = {n: b"".join(_greeting(token, channel, packed)) for n, token in enumerate(tokens)}
+        wires = cls.rush(url, commands, packed=packed)
+        for wire in wires:
+            wire._await_replies(2, packed)
+        return wires
+
+    @classmethod
+    def rush(cls, url, commands, *, packed=False):
         """One for each number in `commands`, which it sends without waiting for the replies."""
         wires, numbers = [cls.__new__(cls) for _ in commands], list(commands)
         # So many at a time fit in the listener's backlog.
         for start in range(0, len(wires), 2_000):
             group = list(zip(wires[start:], numbers[start : start + 2_000], strict=False))
             for wire, number in group:
-                wire._knock(url, number)
+                wire._knock(url, number, packed)
             for wire, number in group:
                 wire._enter()
                 wire.socket.sendall(commands[number])
         return wires
 
-    def _knock(self, url, number, headers=b""):
+    def _knock(self, url, number, packed):
+        headers = b"Sec-WebSocket-Protocol: feedline.msgpack\r\n" if packed else b""
         self.socket = dial(url, number)
         self.socket.sendall(
             b"GET /v1/stream HTTP/1.1\r\nHost: bench\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -104,12 +121,9 @@ class Wire:
         self._unread = answer.partition(b"\r\n\r\n")[2]
         self.bytes_read = 0
 
-    def _ask(self, request, ok):
-        self.socket.sendall(request)
-        while not (replies := self.read()):
-            pass
-        if ok not in replies[0]:
-            raise SystemExit(f"a command was refused: {replies[0]}")
+    def _await_replies(self, count, packed):
+        self.expect(b"\xa2ok\xc3" if packed else b'"ok":true', count)
+        self.socket.setblocking(False)
 
     def _receive(self):
         if data := self.socket.recv(1 << 18):
@@ -119,7 +133,8 @@ class Wire:
     def expect(self, text, times):
         """Reads until `text` has come that often."""
         while times > 0:
-            if b'"error"' in (messages := b"".join(self.read())):
+            messages = b"".join(self.read())
+            if b'"error"' in messages or b"\xa5error" in messages:
                 raise SystemExit(f"a socket was told {messages[:300]}")
             times -= messages.count(text)
         if times:
@@ -128,7 +143,7 @@ class Wire:
     def read(self):
         return self.messages(self._receive())
 
-    def messages(self, data):
+    def messages(self, data, inflate=inflate):
         """Those that these bytes complete. Neither server under test fragments them."""
         self.bytes_read += len(data)
         data, at, messages = self._unread + data, 0, []
@@ -141,7 +156,7 @@ class Wire:
                 break
             payload = data[start : start + size]
             if data[at] & 0x40:
-                payload = zlib.decompressobj(-15).decompress(payload + b"\0\0\xff\xff")
+                payload = inflate(payload)
             if not data[at] & 0x08:
                 messages.append(payload)
             elif data[at] & 0x0F == 9:
