@@ -64,4 +64,5 @@ class Probe:
             if self.age_seconds > due_seconds or (self._tail.path, self._seen_by) == ("redis", "log"):
                 with suppress(Unavailable), LATENCY.time():
                     await self._tail.hub.reach((await self._writer.submit(_log_probes, None)).seq)
-            await asyncio.sleep(0.05)
+            # A change of path most often follows a probe closely, at start-up.
+            await asyncio.sleep(min(max(0.05, self.age_seconds / 4), 0.5) if self.is_fresh else 0.05)

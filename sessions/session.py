@@ -111,10 +111,10 @@ class Session:
         """A fresh token may grant less than the one before."""
         if not self.link.open:
             return
+        tick_at = time.monotonic() + min(self.host.heartbeat_seconds, caller.expires_at - time.time())
+        self.tick_at = min(self.tick_at, tick_at) if self.caller else tick_at
         self.host.roster.move(self, self.caller, caller)
         self.caller, self.address = caller, None if caller.user else self.address
-        wait = min(self.host.heartbeat_seconds, caller.expires_at - time.time())
-        self.tick_at = min(self.tick_at, time.monotonic() + wait)
         for subscription in list(self._subscriptions.values()):
             try:
                 caller.require_channel(subscription.channel)
