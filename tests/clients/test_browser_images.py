@@ -3,7 +3,7 @@
 import pytest
 from aiohttp import web
 
-from ..content.media.test_uploads import picture, stored, upload
+from ..content.media.support import picture, stored, upload
 from ..support.browser import WebApp, becomes, start
 from ..support.discussion import community
 from .one_browser import *  # noqa: F403

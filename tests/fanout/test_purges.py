@@ -7,7 +7,7 @@ from feedline.fanout import purges
 from feedline.protocol.errors import SetupError
 from feedline.store import readers
 
-from ..content.media.test_uploads import stored
+from ..content.media.support import stored
 from ..support.discussion import moderate
 from ..support.site import until
 

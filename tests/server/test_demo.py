@@ -17,7 +17,7 @@ from feedline.server.demo.cast import PEOPLE
 from feedline.server.demo.settings import kept_apart
 from feedline.server.settings import Settings
 
-from ..content.media.test_uploads import picture
+from ..content.media.support import picture
 from ..support.nodes import NodeProcess, run_feedline
 from ..support.site import SECRET, Site, until
 

@@ -5,7 +5,7 @@ import warnings
 import pytest
 from feedline.server.api.app import make_app
 
-from ...content.media.test_uploads import form, picture, post_form
+from ...content.media.support import form, picture, post_form
 from ...support.requests import send
 
 pytestmark = pytest.mark.parametrize("deployment", ["sqlite"])
