@@ -12,7 +12,7 @@ from prometheus_client import Counter, Histogram
 from ..protocol.names import WATCHED, counted_as
 from ..protocol.position import Position
 from .batch import Batch, Batches, heard_through
-from .pacing import Pacer
+from .pacing import Pace
 from .routing import Delivery
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,6 @@ class Hub:
         # In the order that they joined, which is how they lie in memory, here and in the kernel.
         self._members: dict[str, dict[Member, None]] = {}
         self._waiters: dict[asyncio.Future[None], int] = {}
-        self._pacer = Pacer()
         self._stirred: set[str] = set()
         self._heat = defaultdict[str, int](int)
 
@@ -103,27 +102,27 @@ class Hub:
                 del self._waiters[reached]
 
     async def deliver(self, deliveries: Iterable[Delivery], through: Position) -> None:
-        """One round. What arrives while it lasts goes out together in the next: no timer batches."""
+        """One round. What arrives while it lasts goes out together in the next."""
         touched, oldest = self._dispatch(deliveries)
         self.previous, self.position = self.position, through
         for reached, seq in self._waiters.items():
             if seq <= through.seq and not reached.done():
                 reached.set_result(None)
 
-        self._pacer.begin()
+        pace = Pace(through.seq - self.previous.seq)
         for start in range(0, len(touched), _MEMBERS_BETWEEN_LOOKS):
+            if time.monotonic() > pace.pause_at:
+                await pace.pause()
             for member in touched[start : start + _MEMBERS_BETWEEN_LOOKS]:
                 try:
                     member.flush()
                 except Exception:
                     # The rest must still be flushed, or the next round would lose track of them.
                     logger.exception("a flush failed")
-            if time.monotonic() > self._pacer.pause_at:
-                await self._pacer.pause()
         if oldest:
             # The commit was timed by another node's clock, which may be ahead.
             LATENCY.observe(max(0, time.time() - oldest / 1e6))
-        await self._pacer.end()
+        await pace.rest()
 
     def _dispatch(self, deliveries: Iterable[Delivery]) -> tuple[list[Member], int]:
         """The members that have something due, and when the oldest of it was committed."""

@@ -1,42 +1,70 @@
-"""A long round of delivery and the rest of the loop's work both get on."""
+"""A long round of delivery and the rest of the loop's work both get on. The clock is the test's own."""
 
 import asyncio
-import time
+from itertools import groupby
+from types import SimpleNamespace
 
+import pytest
 from feedline.channels.hub import Hub
 from feedline.protocol.position import Position
 from feedline.store.log import Event
 
 
-class SlowMember:
+@pytest.fixture
+def work(monkeypatch):
+    """Notes each piece of work in `work.done`, and moves the clock on by what it costs."""
+
+    def work(name, milliseconds):
+        work.done.append(name)
+        work.now += milliseconds / 1e3
+
+    work.done, work.now = [], 0
+    for module in "hub", "pacing":
+        clock = SimpleNamespace(monotonic=lambda: work.now, time=lambda: work.now)
+        monkeypatch.setattr(f"feedline.channels.{module}.time", clock)
+    return work
+
+
+class Member:
     due = None
 
-    def __init__(self, story):
-        self.story = story
+    def __init__(self, work):
+        self.work = work
 
     def flush(self):
-        time.sleep(0.001)
         self.due = None
-        self.story.append("flushed")
+        self.work("flush", 0.2)
 
 
-async def test_neither_a_long_round_nor_endless_requests_keep_the_other_waiting():
-    story, hub = [], Hub(Position(0, 0), lambda route: None)
-    for _ in range(200):
-        hub.join(SlowMember(story), ["app:room"])
+async def turns_in_a_round(work, members, events):
+    """Beside requests that never stop coming."""
+    hub = Hub(Position(0, 0), lambda route: None)
+    for _ in range(members):
+        hub.join(Member(work), ["app:room"])
 
-    async def serve_for_ever():
+    async def serve():
         while True:
+            work("request", 10)
             await asyncio.sleep(0)
-            time.sleep(0.01)
-            story.append("served")
 
-    serving = asyncio.create_task(serve_for_ever())
-    for seq in 1, 2:
-        story.clear()
-        await hub.deliver([((Event(seq, 0, "message", ["app:room"]),), ["app:room"])], Position(seq, 0))
-        flushes = [place for place, what in enumerate(story) if what == "flushed"]
-        assert len(flushes) == 200
-        assert "served" in story[flushes[0] : flushes[-1]]
-        assert story[-1] == "served"
+    serving = asyncio.create_task(serve())
+    due = tuple(Event(seq, 0, "message", ["app:room"]) for seq in range(1, events + 1))
+    await hub.deliver([(due, ["app:room"])], due[-1].position)
     serving.cancel()
+    return [(name, len(list(run))) for name, run in groupby(work.done)]
+
+
+async def test_a_long_round_keeps_pausing_for_requests(work):
+    assert await turns_in_a_round(work, 192, 1) == [("flush", 64), ("request", 2)] * 2 + [("flush", 64)]
+
+
+async def test_in_a_flood_a_round_runs_unbroken_and_then_gives_way_for_a_while(work):
+    flushed, (name, count) = await turns_in_a_round(work, 384, 500)
+    assert (flushed, name) == (("flush", 384), "request")
+    assert count > 2
+
+
+async def test_even_in_a_flood_a_huge_round_pauses_and_a_short_one_does_not_rest(work):
+    assert (await turns_in_a_round(work, 1_000, 500))[:3] == [("flush", 512), ("request", 2), ("flush", 488)]
+    work.done.clear()
+    assert await turns_in_a_round(work, 10, 500) == [("flush", 10)]
