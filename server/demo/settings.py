@@ -39,4 +39,6 @@ TAKEN = frozenset(
 
 def kept_apart(given: Settings) -> Settings:
     taken = {name: getattr(given, name) for name in TAKEN}
-    return replace(Settings(**taken), data_dir=given.data_dir / "demo")
+    # It signs its own tokens, which name no issuer or audience.
+    access = replace(given.access, jwks_url=None, issuer=None, audience=None)
+    return replace(Settings(**taken), data_dir=given.data_dir / "demo", access=access)

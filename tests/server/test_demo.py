@@ -132,6 +132,7 @@ async def test_a_real_servers_webhooks_and_images_are_left_alone(tmp_path, stack
     variables |= {
         "FEEDLINE_WEBHOOK_SECRET": "whsec_" + "A" * 32,
         "FEEDLINE_MEDIA_DIR": str(tmp_path / "real"),
+        "FEEDLINE_AUDIENCE": "the real site",
     }
     demo = stack.enter_context(NodeProcess(tmp_path, command="demo", **variables))
     await announced(demo)
