@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from msgspec.structs import astuple
 from sqlalchemy import Connection
 
 from ..content import comment_rows, holds, listings, ranked
@@ -75,7 +74,7 @@ class Pages:
             return await self._of_source(reading, source, paging)
 
         reading = await Reading.begin(self._memory, viewer)
-        return await self._renditions.get(reading, (source, astuple(paging)), build)
+        return await self._renditions.get(reading, (source, paging), build)
 
     async def comments_in(self, viewer: str | None, name: str, paging: Paging) -> Rendered[Page[Comment]]:
         source = comments_source(name)
@@ -86,7 +85,7 @@ class Pages:
             return await self._newest(reading, source, paging, [], query, reading.comments)
 
         reading = await Reading.begin(self._memory, viewer)
-        return await self._renditions.get(reading, (source, astuple(paging)), build)
+        return await self._renditions.get(reading, (source, paging), build)
 
     async def held_posts(self, viewer: str, paging: Paging) -> Page[Post]:
         """The viewer's own; or for the backend, everyone's."""

@@ -67,7 +67,7 @@ class Threads:
         build = partial(self._page, reference, paging, own)
         if own:
             return render(await build(reading))
-        return await self._renditions.get(reading, (reference, astuple(paging)), build)
+        return await self._renditions.get(reading, (reference, paging), build)
 
     async def _page(
         self, reference: str, paging: TreePaging, own: list[int], reading: Reading

@@ -73,7 +73,7 @@ class CommentChange(Input):
     body: CommentBody
 
 
-class TreePaging(Struct):
+class TreePaging(Struct, frozen=True):
     """With `after`, the order is that of the page that gave it."""
 
     after: str | None = None
@@ -94,7 +94,7 @@ class Vote(Struct):
     counted_after: int
 
 
-class VotesQuery(Struct):
+class VotesQuery(Struct, frozen=True):
     ids: Annotated[str, Meta(pattern=NO_NUL)]
 
 

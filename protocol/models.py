@@ -162,17 +162,17 @@ class Published(Struct):
     data: Any
 
 
-class Paging(Struct):
+class Paging(Struct, frozen=True):
     after: str | None = None
     limit: Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS)] = 20
 
 
-class PostPaging(Paging):
+class PostPaging(Paging, frozen=True):
     sort: Literal["new", "hot", "top"] = "new"
     period: Literal["day", "week", "all"] = "all"
 
 
-class HomePaging(Paging):
+class HomePaging(Paging, frozen=True):
     sort: Literal["new", "hot"] = "new"
 
 

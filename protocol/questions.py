@@ -37,5 +37,5 @@ class Ring(Struct):
     found_at: Time
 
 
-class RingPaging(Paging):
+class RingPaging(Paging, frozen=True):
     status: RingStatus | None = None

@@ -11,13 +11,13 @@ from .models import Paging
 QUERY_CHARS = 20_000
 
 
-class SearchQuery(Paging, kw_only=True):
+class SearchQuery(Paging, frozen=True, kw_only=True):
     q: Annotated[str, Meta(max_length=QUERY_CHARS, description="Words, or a pasted error message")]
 
 
-class SearchBody(SearchQuery, forbid_unknown_fields=True, kw_only=True):
+class SearchBody(SearchQuery, frozen=True, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
-class DuplicatesQuery(Paging, kw_only=True):
+class DuplicatesQuery(Paging, frozen=True, kw_only=True):
     title: Annotated[str, Meta(max_length=limits.TITLE_CHARS, description="As far as it has been typed")]

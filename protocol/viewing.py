@@ -37,5 +37,5 @@ class ViewFigures(Struct):
     days: list[DayOfViews]
 
 
-class ViewsQuery(Struct):
+class ViewsQuery(Struct, frozen=True):
     before: date | None = None

@@ -15,7 +15,7 @@ from .routes import Routes
 routes = Routes()
 
 
-class StreamQuery(Struct):
+class StreamQuery(Struct, frozen=True):
     channel: str
     since: str | None = None
 

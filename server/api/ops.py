@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 routes = Routes()
 
 
-class DisconnectQuery(Struct):
+class DisconnectQuery(Struct, frozen=True):
     reconnect: bool = False
 
 

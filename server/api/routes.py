@@ -33,7 +33,7 @@ _UNSHARED = {"Content-Type": "application/json", "Cache-Control": "no-store"}
 
 class _Target(NamedTuple):
     acting_as: str | None
-    # Requests share these, so a handler must not change them.
+    # Requests share these, so the types of queries are frozen.
     arguments: dict[str, Any]
 
 
@@ -94,12 +94,12 @@ class Route:
 
         call = Call(node, caller, request, content)
         # A body can be slow to come and a page slow to read, and a revocation may have come meanwhile.
-        if self.writes and not guard.standings.is_clear(caller):
+        if self.writes:
             await guard.standings.check(caller, writing=True)
         result = await self.handler(call, **arguments)
         if self._streams:
             return result
-        if not (self.writes or guard.standings.is_clear(caller)):
+        if not self.writes:
             await guard.standings.check(caller)
 
         if self.shared:
