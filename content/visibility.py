@@ -194,7 +194,7 @@ class _Crowd(NamedTuple):
     position: Position
 
     def size(self) -> int:
-        """However large one is, it is kept."""
+        """However large one is, it is kept, both for home and for elsewhere."""
         return min(len(self.viewer.hidden) + len(self.viewer.memberships or ()), _MAX_TIES_IN_CROWDS)
 
 
@@ -236,7 +236,7 @@ def load_viewers(
         return found
 
     head = log.read_head(connection)
-    crowds = _crowds.setdefault(connection.engine, Lru(_Crowd.size, _MAX_TIES_IN_CROWDS))
+    crowds = _crowds.setdefault(connection.engine, Lru(_Crowd.size, 2 * _MAX_TIES_IN_CROWDS))
     crowded: dict[str, Viewer] = {}
     for user in users:
         if (crowd := crowds.get((user, in_home))) and (
