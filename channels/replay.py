@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from ..content import communities, holds, items, notification_rows, retagging, retractions
+from ..content.retractions import VERSIONS
 from ..protocol.position import Position
 from ..store import log
 from ..store.dialects import among
@@ -17,8 +18,9 @@ from .batch import Batch, Batches, heard_through
 from .routing import is_erased
 from .stretches import Found, Stretch, find
 
-_WITH_TEXT = "post.created", "post.updated", "comment.created", "comment.updated"
 _MAX_BYTES = 256 * 1024
+# For all who share a read, since their chunks are then encoded and deflated in one turn of the loop.
+_MAX_BYTES_IN_ALL = 8 << 20
 
 _after = bindparam("after", type_=events.c.seq.type)
 _FOLLOWED_THEN = (
@@ -41,7 +43,8 @@ def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replaye
     found = find(connection, set(stretches))
     wanted = {seq for each in found.values() for seq in each.seqs}
     sizes: dict[int, int] = dict(connection.execute(_SIZES, {"seqs": list(wanted)}).all()) if wanted else {}
-    found = {stretch: _fitted(each, sizes) for stretch, each in found.items()}
+    most = min(_MAX_BYTES, _MAX_BYTES_IN_ALL // len(found))
+    found = {stretch: _fitted(each, sizes, most) for stretch, each in found.items()}
     wanted = {seq for each in found.values() for seq in each.seqs}
     retracting = retractions.under_way(connection) if wanted else []
     read = {event.seq: event for event in log.read_events(connection, list(wanted))} if wanted else {}
@@ -61,9 +64,9 @@ def replay(connection: Connection, stretches: Sequence[Stretch]) -> list[Replaye
     return [replayed.get(stretch) for stretch in stretches]
 
 
-def _fitted(found: Found, sizes: dict[int, int]) -> Found:
+def _fitted(found: Found, sizes: dict[int, int], max_bytes: int) -> Found:
     """Ends with the event that reaches the limit of bytes."""
-    count = 1 + bisect_left(list(accumulate(sizes.get(seq, 0) for seq in found.seqs)), _MAX_BYTES)
+    count = 1 + bisect_left(list(accumulate(sizes.get(seq, 0) for seq in found.seqs)), max_bytes)
     if count >= len(found.seqs):
         return found
     return Found(found.seqs[:count], False, 2 * (found.seqs[count] - found.seqs[0]))
@@ -94,7 +97,7 @@ def _as_heard(connection: Connection, event: Event, stretch: Stretch) -> Event:
 def _as_things_stand(connection: Connection, found: list[Event]) -> list[Event]:
     """Leaves out the text of what has been deleted or removed since, and marks what is private now."""
     found = [event for event in found if not is_erased(event)]
-    with_text = {event.item for event in found if event.item and event.type in _WITH_TEXT}
+    with_text = {event.item for event in found if event.item and event.type in VERSIONS}
     standing = [item for item in items.load(connection, with_text).values() if item.status == "live"]
     # A post that the gate lets through again is sent again, but its comments are not.
     waiting = holds.waiting_posts(connection, standing)
@@ -102,4 +105,4 @@ def _as_things_stand(connection: Connection, found: list[Event]) -> list[Event]:
     places = communities.load(connection, {event.community for event in found if event.community})
     for event in found:
         event.private = event.community in places and places[event.community].private
-    return [event for event in found if event.type not in _WITH_TEXT or event.item in live]
+    return [event for event in found if event.type not in VERSIONS or event.item in live]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, select
 
-from ..protocol.names import key_of, user_source
+from ..protocol.names import is_user_source, key_of, user_source
 from ..store.dialects import among
 from ..store.log import Gate
 from ..store.tables import OPEN, celebrities, communities, relations
@@ -31,7 +31,7 @@ def pulled_sources(connection: Connection, viewers: Mapping[str, Viewer]) -> dic
     for own in connection.scalars(_FAMOUS, {"sources": list(map(user_source, viewers))}).all():
         pulled[key_of(own)].append(own)
     for user, source, private in connection.execute(_FOLLOWED, {"users": list(viewers)}).all():
-        is_person = source.startswith(user_source(""))
+        is_person = is_user_source(source)
         gate = Gate(key_of(source)) if is_person else Gate(community=key_of(source), private=bool(private))
         if viewers[user].admits(gate):
             pulled[user].append(source)

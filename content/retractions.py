@@ -21,8 +21,8 @@ from ..store.writer import Writer, one_by_one
 _EVENTS_A_STEP, _COMMENTS_A_STEP = 500, 200
 
 _NOTIFIED = "notification.created"
-_VERSIONS = "post.created", "post.updated", "comment.created", "comment.updated"
-_QUOTING = *_VERSIONS, "item.held", "item.changed", "note", _NOTIFIED
+VERSIONS = "post.created", "post.updated", "comment.created", "comment.updated"
+_QUOTING = *VERSIONS, "item.held", "item.changed", "note", _NOTIFIED
 
 _c = events.c
 _UNDER_WAY = select(retractions)

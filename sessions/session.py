@@ -112,6 +112,7 @@ class Session:
         if not self.link.open:
             return
         tick_at = time.monotonic() + min(self.host.heartbeat_seconds, caller.expires_at - time.time())
+        # Before the first sign-in, it is only the deadline for that.
         self.tick_at = min(self.tick_at, tick_at) if self.caller else tick_at
         self.host.roster.move(self, self.caller, caller)
         self.caller, self.address = caller, None if caller.user else self.address
