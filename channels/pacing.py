@@ -3,10 +3,10 @@
 import asyncio
 import time
 
-_SLICE_SECONDS, _FLOOD_SLICE_SECONDS = 0.01, 0.1
+_SLICE_SECONDS, _FLOOD_SLICE_SECONDS = 0.01, 0.15
 _FLOOD_EVENTS = 100
 # A request takes several turns of the loop, and should not wait out a slice for each.
-_TURNS_BETWEEN_SLICES = 2
+_TURNS, _FLOOD_TURNS = 2, 4
 _NAP_SECONDS = 0.004
 _MAX_REST_SECONDS = 0.15
 
@@ -23,7 +23,7 @@ class Pace:
         self.pause_at = self._began_at + self._slice_seconds
 
     async def pause(self) -> None:
-        for _ in range(_TURNS_BETWEEN_SLICES):
+        for _ in range(_FLOOD_TURNS if self._flood else _TURNS):
             await asyncio.sleep(0)
         self.pause_at = time.monotonic() + self._slice_seconds
 

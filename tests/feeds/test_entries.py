@@ -26,4 +26,5 @@ async def test_the_largest_entries_are_counted_at_about_their_size(site):
     for cache, key in (memory.posts, int(post)), (memory.comments, int(remark)), (memory.authors, "ann"):
         value = await cache.get(key)
         msgspec.json.encode(value)
-        assert 0.7 < cache._size_of(value) / true_size(msgspec.to_builtins(value, enc_hook=bytes)) < 1.5
+        counted = cache._entries._size_of(value)
+        assert 0.7 < counted / true_size(msgspec.to_builtins(value, enc_hook=bytes)) < 1.5
