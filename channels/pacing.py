@@ -3,12 +3,12 @@
 import asyncio
 import time
 
+_FLOOD_EVENTS = 50
 _SLICE_SECONDS, _FLOOD_SLICE_SECONDS = 0.01, 0.15
-_FLOOD_EVENTS = 100
 # A request takes several turns of the loop, and should not wait out a slice for each.
 _TURNS, _FLOOD_TURNS = 2, 4
-_NAP_SECONDS = 0.004
-_MAX_REST_SECONDS = 0.15
+# Of a round's length. At a node's limit, taking events in costs about as much as sending them.
+_REST = 0.8
 
 
 class Pace:
@@ -28,13 +28,5 @@ class Pace:
         self.pause_at = time.monotonic() + self._slice_seconds
 
     async def rest(self) -> None:
-        """After a round in a flood, until a nap ends on time, which shows that no work is left over."""
-        ended_at = time.monotonic()
-        if not self._flood or (length := ended_at - self._began_at) < _SLICE_SECONDS:
-            return
-        # The loop has not looked at its clock during the round, and would end a nap at once.
-        await self.pause()
-        while (slept_at := time.monotonic()) < ended_at + min(1.5 * length, _MAX_REST_SECONDS):
-            await asyncio.sleep(_NAP_SECONDS)
-            if time.monotonic() - slept_at < 2 * _NAP_SECONDS:
-                return
+        if self._flood and (length := time.monotonic() - self._began_at) > _SLICE_SECONDS:
+            await asyncio.sleep(min(_REST * length, _FLOOD_SLICE_SECONDS))

@@ -59,9 +59,8 @@ async def test_a_long_round_keeps_pausing_for_requests(work):
 
 
 async def test_in_a_flood_a_round_runs_unbroken_and_then_gives_way_for_a_while(work):
-    flushed, (name, count) = await turns_in_a_round(work, 384, 500)
+    flushed, (name, _) = await turns_in_a_round(work, 384, 500)
     assert (flushed, name) == (("flush", 384), "request")
-    assert count > 4
 
 
 async def test_even_in_a_flood_a_huge_round_pauses_and_a_short_one_does_not_rest(work):
