@@ -48,9 +48,10 @@ class Load:
         count, first = round(rate * seconds), self.sent
         self.sent += count
         requests = [self.request(number) for number in reversed(range(first, self.sent))]
-        while len(self.idle) < min(count, PUBLISHERS):
-            self.idle.append(dial(self.url))
-            self.poller.add(self.idle[-1], self.idle[-1])
+        # These go first, since the server drops a connection that never asks for anything.
+        unused = [dial(self.url) for _ in range(min(count, PUBLISHERS) - len(self.idle))]
+        for publisher in unused:
+            self.poller.add(publisher, publisher)
         # Drained sockets cannot see pings, so all give a sign of life.
         for wire in self.wires:
             wire.socket.send(frame(b"", opcode=10))
@@ -76,8 +77,8 @@ class Load:
                 else:
                     self._take_answer(ready)
             elapsed = time.monotonic() - began
-            while requests and self.idle and (count - len(requests)) / rate <= elapsed:
-                self.idle.pop().sendall(requests.pop())
+            while requests and (free := unused or self.idle) and (count - len(requests)) / rate <= elapsed:
+                free.pop().sendall(requests.pop())
             if elapsed > seconds + 2:
                 return None
 
