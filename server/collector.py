@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _YOUNG_OBJECTS = 20_000
-_YOUNG_SECONDS = 1
+_YOUNG_SECONDS = 0.5
 _WEIGH_SECONDS = 10
 # Full caches and 20,000 sockets stay under both of these.
 _FILLING_BLOCKS, _FILLING_BYTES = 4_000_000, 512 << 20
