@@ -112,6 +112,9 @@ async def start_site(aiohttp_server, backing, tmp_path, caplog, request):
             # The first probe is in the log, and has come by Redis if there is one.
             path = "redis" if settings.redis else "log"
             await until(lambda: all(node.probe.is_fresh and node.probe.path == path for node in nodes))
+            # Another node's may have come first, while this one's was still being written.
+            for node in nodes:
+                await node.writer.idle()
             return Site(urls, stack, nodes)
 
         yield start

@@ -4,19 +4,19 @@ import gzip
 import json
 import zlib
 
-import pytest
 from feedline.protocol import limits
 from feedline.server.api.app import ROUTES
+from feedline.store.tables import events
+from sqlalchemy import select
 
 from ...support.requests import send
 
 BODY_ROUTES = [route for route in ROUTES if "body" in route.types]
 
 
-@pytest.fixture
-async def site(start_site):
-    """A probe would move the log."""
-    return await start_site(probe_seconds=3600)
+def logged(connection):
+    """A probe may come at any time."""
+    return [sources for sources in connection.scalars(select(events.c.sources)) if b'"probe"' not in sources]
 
 
 def target(route, value="ext:x"):
@@ -24,9 +24,9 @@ def target(route, value="ext:x"):
 
 
 async def check(site, cases):
-    """Every case is refused in the error shape, and the log does not move."""
+    """Every case is refused in the error shape, and nothing is logged."""
     backend = site.backend()
-    before = await backend.home()
+    before = await site.nodes[0].database.read(logged)
     wrong = []
     for (method, path, body, headers), status, cause in cases:
         answer = await send(site.url, method, path, body, backend.token, headers)
@@ -37,8 +37,7 @@ async def check(site, cases):
                 f"{method} {path[:50]} {body!r:.50} {headers!r:.50}: {answer.status} {answer.content[:150]}"
             )
     assert not wrong, "\n".join(wrong)
-    after = await backend.home()
-    assert (after.position, after.items) == (before.position, before.items)
+    assert await site.nodes[0].database.read(logged) == before
 
 
 async def test_bodies_that_are_not_json_or_too_large(site):
